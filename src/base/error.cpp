@@ -1,0 +1,18 @@
+#include "base/error.hpp"
+
+#include <cerrno>
+#include <system_error>
+
+namespace shoal {
+
+void throw_error(ErrorClass error_class, fmt::string_view pattern, fmt::format_args arguments) {
+  throw Error(error_class, format_arguments(pattern, arguments));
+}
+
+void fail_with_errno(std::string_view action) {
+  const int code = errno;
+  fail(code == ENOMEM ? ErrorClass::no_mem : ErrorClass::other, "{}: {}", action,
+       std::generic_category().message(code));
+}
+
+}  // namespace shoal

@@ -1,0 +1,124 @@
+#include "base/settings.hpp"
+
+#include <algorithm>
+#include <array>
+#include <charconv>
+
+#include "base/error.hpp"
+
+namespace shoal {
+namespace {
+
+constexpr std::uint64_t pool_buffers_max = 1 << 20;
+
+std::string_view trimmed(std::string_view words) {
+  const auto first = words.find_first_not_of(" \t\r\n");
+  if (first == std::string_view::npos) return {};
+  return words.substr(first, words.find_last_not_of(" \t\r\n") - first + 1);
+}
+
+std::string lower_case(std::string_view words) {
+  std::string result(words);
+  for (char& letter : result) {
+    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
+  }
+  return result;
+}
+
+std::uint64_t parse_number(std::string_view words, std::uint64_t least, std::uint64_t most) {
+  std::uint64_t value = 0;
+  const auto [end, error] = std::from_chars(words.begin(), words.end(), value);
+  if (error != std::errc{} || end != words.end() || value < least || value > most) {
+    fail(ErrorClass::arg, "'{}' is not a whole number from {} to {}", printable(words), least,
+         most);
+  }
+  return value;
+}
+
+std::uint64_t parse_bytes(std::string_view words) {
+  const auto digits = std::min(words.find_first_not_of("0123456789"), words.size());
+  const std::string unit = lower_case(trimmed(words.substr(digits)));
+  int shift = 0;
+  for (const std::string prefix : {"", "k", "m", "g", "t"}) {
+    if (digits > 0 && (unit == prefix || unit == prefix + "b" || unit == prefix + "ib")) {
+      return parse_number(words.substr(0, digits), 0, std::uint64_t{1} << (60 - shift)) << shift;
+    }
+    shift += 10;
+  }
+  fail(ErrorClass::arg, "'{}' is not a size such as 65536, 64K, 512M or 1G", printable(words));
+}
+
+void store_transports(Settings& settings, std::string_view list) {
+  for (std::size_t start = 0; start <= list.size();) {
+    const auto end = std::min(list.find(',', start), list.size());
+    const std::string name = lower_case(trimmed(list.substr(start, end - start)));
+    if (name == "shm") {
+      settings.allow_shm = true;
+    } else if (name == "tcp") {
+      settings.allow_tcp = true;
+    } else if (name != "ofi") {
+      fail(ErrorClass::arg, "'{}' is not one of shm, tcp and ofi", printable(name));
+    }
+    start = end + 1;
+  }
+  if (!settings.allow_shm && !settings.allow_tcp) {
+    fail(ErrorClass::arg, "this build has no ofi transport; allow shm or tcp");
+  }
+}
+
+constexpr std::array<SettingInfo, 6> table{{
+    {"SHOAL_TRANSPORTS", nullptr, "shm,tcp",
+     "The transports allowed. `tcp` alone is used even within a host.", store_transports},
+    {"SHOAL_NETMASK", "MPICH_NETMASK", "",
+     "The network to use between hosts: `10.0.0.0/24` or `10.0.0.0/255.255.255.0`. "
+     "Without it, Shoal uses the first path that works.",
+     [](Settings& settings, std::string_view value) {
+       if (!value.empty()) settings.netmask = parse_netmask(value);
+     }},
+    {"SHOAL_RECV_POOL", nullptr, "128", "Receive buffers, of 64 KiB each, at the start.",
+     [](Settings& settings, std::string_view value) {
+       settings.pool_buffers = parse_number(value, 0, pool_buffers_max);
+     }},
+    {"SHOAL_RECV_POOL_GROWTH", nullptr, "32",
+     "Buffers added at a time when the pool runs out; 0 keeps the pool fixed.",
+     [](Settings& settings, std::string_view value) {
+       settings.pool_growth_buffers = parse_number(value, 0, pool_buffers_max);
+     }},
+    {"SHOAL_RECV_POOL_MAX", nullptr, "1G",
+     "The most bytes that a rank commits to payloads not yet matched, overhead and unused credit "
+     "included. Senders then wait. 0 is valid.",
+     [](Settings& settings, std::string_view value) {
+       settings.pool_bytes_max = parse_bytes(value);
+     }},
+    {"SHOAL_DETACH_SEED", nullptr, "0",
+     "For testing: unless 0, each rank closes its connections at random moments drawn from this "
+     "seed.",
+     [](Settings& settings, std::string_view value) {
+       settings.detach_seed = parse_number(value, 0, UINT64_MAX);
+     }},
+}};
+
+}  // namespace
+
+std::span<const SettingInfo> setting_table() { return table; }
+
+Settings read_settings(const std::function<const char*(const char*)>& lookup) {
+  const auto value_of = [&](const char* name) {
+    const char* value = name ? lookup(name) : nullptr;
+    return value ? trimmed(value) : std::string_view{};
+  };
+  Settings settings;
+  for (const SettingInfo& setting : table) {
+    const char* name =
+        value_of(setting.name).empty() && setting.alias ? setting.alias : setting.name;
+    const std::string_view value = value_of(name);
+    try {
+      setting.store(settings, value.empty() ? setting.default_value : value);
+    } catch (const Error& error) {
+      fail(ErrorClass::arg, "{}: {}", name, error.what());
+    }
+  }
+  return settings;
+}
+
+}  // namespace shoal

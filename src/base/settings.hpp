@@ -1,0 +1,37 @@
+// The environment variables that tune Shoal. Each is declared once, in settings.cpp.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <span>
+#include <string_view>
+
+#include "base/netmask.hpp"
+
+namespace shoal {
+
+struct Settings {
+  bool allow_shm = false;
+  bool allow_tcp = false;
+  std::optional<Ipv4Network> netmask;
+  std::uint64_t pool_buffers = 0;
+  std::uint64_t pool_growth_buffers = 0;
+  std::uint64_t pool_bytes_max = 0;
+  std::uint64_t detach_seed = 0;  // 0: never detach at random
+};
+
+struct SettingInfo {
+  const char* name;
+  const char* alias;  // or null
+  const char* default_value;
+  const char* help;
+  void (*store)(Settings& settings, std::string_view value);
+};
+
+std::span<const SettingInfo> setting_table();
+
+// `lookup` gives a variable's value, or null. Throws an Error that names a bad variable.
+Settings read_settings(const std::function<const char*(const char*)>& lookup);
+
+}  // namespace shoal

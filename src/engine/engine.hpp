@@ -1,0 +1,77 @@
+// Point-to-point messaging between process ids: what the MPI layer is built on.
+//
+// Messages from one process in one context match in the order in which they were sent. Every call
+// needs the gate, and none but wait_until() blocks. A transfer to or from a lost peer ends with
+// ErrorClass::proc_failed.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+
+#include "base/ids.hpp"
+#include "engine/transfer.hpp"
+
+namespace shoal::engine {
+
+class Core;
+class Gate;
+// A message that has arrived, or been announced, and that no receive has matched.
+struct Message;
+
+// How long one wait has gone without progress.
+struct Lull {
+  std::uint32_t spins = 0;
+  std::int64_t since_ns = 0;
+};
+
+class Engine {
+ public:
+  explicit Engine(Core& core) : core_(core) {}
+
+  ProcessId self() const;
+  // Makes the peer's record on first use, and connects to nobody. The record is never freed.
+  Peer& peer(ProcessId id);
+
+  // Sends at once and needs no transfer, if the message is small and nothing stands in the way.
+  // If not, it does nothing and returns false.
+  bool try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffer);
+  void send(Transfer& transfer, Peer& to, Envelope envelope, const datatype::Buffer& buffer,
+            SendMode mode = SendMode::standard);
+  // `from` is null if and only if the source is any_source.
+  void receive(Transfer& transfer, Peer* from, Envelope envelope, const datatype::Buffer& buffer);
+  // The transfer then ends with no help from the peer's program, with `cancelled` set or not.
+  void cancel(Transfer& transfer);
+
+  // Describes the message that a receive would get. Neither this nor claim() makes progress.
+  std::optional<Status> probe(Peer* from, Envelope envelope);
+  // Takes that message out of matching; there must be one. It must go to receive_claimed().
+  Message& claim(Envelope envelope);
+  void receive_claimed(Transfer& transfer, Message& message, const datatype::Buffer& buffer);
+
+  // The engine may hold small sends back to join them. A blocking send ends with this call.
+  void flush();
+
+  // One round of progress for a call that tests. It may let go of the gate.
+  void poll();
+  // Makes progress until `done()`. It spins, then yields, then sleeps, and lets go of the gate
+  // meanwhile. `done` is asked again after the engine has done something, and after notify().
+  template <class Condition>
+  void wait_until(Condition done) {
+    for (Lull lull; !done();) wait_step(lull);
+  }
+  void wait(const Transfer& transfer) {
+    wait_until([&] { return transfer.done(); });
+  }
+  // Wakes sleeping threads, after a change to their condition that the engine did not make.
+  void notify();
+
+  // Queues `task` for the next poll() or wait of a thread of the program.
+  void defer(ProgramTask& task);
+
+ private:
+  void wait_step(Lull& lull);
+
+  Core& core_;
+};
+
+}  // namespace shoal::engine

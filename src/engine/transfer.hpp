@@ -1,0 +1,84 @@
+// One send or receive, as the layers above the engine see it.
+#pragma once
+
+#include <cstdint>
+
+#include "base/error.hpp"
+#include "base/list.hpp"
+#include "datatype/datatype.hpp"
+
+namespace shoal::engine {
+
+struct Peer;
+class Transfer;
+
+// A matching space. The receiver picks it, and senders use the destination's.
+using ContextId = std::uint32_t;
+
+inline constexpr int any_source = -1;
+inline constexpr int any_tag = -2;
+
+// What a message is matched by. `source` is the sender's rank. A receive may use the wildcards.
+struct Envelope {
+  ContextId context = 0;
+  std::int32_t source = 0;
+  std::int32_t tag = 0;
+};
+
+enum class SendMode : std::uint8_t { standard, synchronous };
+
+struct Status {
+  int source = any_source;
+  int tag = any_tag;
+  Count bytes = 0;
+  // success, truncate (the buffer was filled and the rest dropped) or proc_failed.
+  ErrorClass error = ErrorClass::success;
+  bool cancelled = false;
+};
+
+class Observer {
+ public:
+  // Runs with the gate held, on whichever thread drives the engine, and so must not run the
+  // program's code, wait or throw. It may start transfers, and reuse or destroy this one.
+  virtual void transfer_done(Transfer& transfer) = 0;
+
+ protected:
+  ~Observer() = default;
+};
+
+// The caller owns it: on its stack, or inside a request. Until done(), the transfer, its buffer and
+// the buffer's datatype must stay where they are. It can then be started again.
+class Transfer : public ListNode<> {
+ public:
+  bool done() const { return stage == Stage::done; }
+
+  Status status;
+  // Starting a transfer clears this. Set it afterwards, if the transfer is not done by then.
+  Observer* observer = nullptr;
+
+  // The rest is the engine's.
+  enum class Stage : std::uint8_t { done, queued, announced, posted, streaming, finishing };
+  datatype::Buffer buffer;
+  Envelope envelope;
+  Stage stage = Stage::done;
+  SendMode mode = SendMode::standard;
+  bool cancel_asked = false;
+  Peer* peer = nullptr;
+  Count offset = 0;
+  Count end = 0;
+  std::uint64_t number = 0;
+  Transfer* next_alike = nullptr;
+  Transfer* previous_alike = nullptr;
+};
+
+// Work that may run the program's code, such as a user-defined operator.
+class ProgramTask : public ListNode<> {
+ public:
+  // Runs with the gate held, on a thread of the program that is waiting or polling.
+  virtual void run_on_program_thread() = 0;
+
+ protected:
+  ~ProgramTask() = default;
+};
+
+}  // namespace shoal::engine

@@ -1,0 +1,47 @@
+// The MPI state of one process, from MPI_Init to MPI_Finalize. Whoever holds the gate owns it.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "base/ids.hpp"
+#include "base/object.hpp"
+#include "engine/engine.hpp"
+#include "mpi/constants.hpp"
+
+namespace shoal::mpi {
+
+class Communicator;
+class PointToPointState;  // mpi/p2p/state.hpp
+class CollectiveState;    // mpi/coll/state.hpp
+
+// Where this process stands in its job at the start.
+struct Startup {
+  // MPI_COMM_WORLD is the ids {job, 0} to {job, size - 1}; the rank is engine.self().index.
+  int size = 1;
+  std::vector<HostId> hosts;  // by rank
+  bool crowded = false;       // some host has more ranks than cores; the same on every rank
+  int application_number = 0;
+  int universe_size = 1;
+  ThreadLevel thread_level = ThreadLevel::single;
+  std::vector<std::string> command;  // the program and its arguments, for MPI_INFO_ENV
+};
+
+class Instance {
+ public:
+  Instance(engine::Engine& message_engine, Startup start);
+  ~Instance();
+
+  // MPI_Finalize's work in this layer: delete callbacks, buffered sends and freed requests.
+  void finalize();
+
+  engine::Engine& engine;
+  const Startup startup;
+  std::unique_ptr<PointToPointState> point_to_point;
+  std::unique_ptr<CollectiveState> collectives;
+  Ref<Communicator> world;
+  Ref<Communicator> self;
+};
+
+}  // namespace shoal::mpi

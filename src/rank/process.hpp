@@ -1,0 +1,33 @@
+// A process's life in a job, from MPI_Init to MPI_Finalize.
+#pragma once
+
+#include <memory>
+#include <string>
+
+#include "engine/gate.hpp"
+#include "mpi/instance.hpp"
+
+namespace shoal::rank {
+
+// The caller holds `gate` for every call, the constructor and the destructor too.
+class Process {
+ public:
+  // Joins the job that the environment names, or else becomes a job of one rank.
+  Process(engine::Gate& gate, mpi::ThreadLevel thread_level);
+  ~Process();
+
+  mpi::Instance& instance();
+
+  // Finalizes the instance, delivers what is queued, and leaves the job. Only the destructor may
+  // follow.
+  void finalize();
+
+  // Ends the whole job with this exit status, and has `reason` shown once.
+  [[noreturn]] void abort(int status, const std::string& reason);
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace shoal::rank

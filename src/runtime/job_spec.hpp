@@ -1,0 +1,75 @@
+// A job as mpiexec's command line describes it, with every rank placed on a host.
+#pragma once
+
+#include <chrono>
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "base/ids.hpp"
+
+namespace shoal::runtime {
+
+using Environment = std::map<std::string, std::string>;
+
+struct HostSpec {
+  std::string name;
+  std::uint32_t slots = 1;
+  bool spare = false;
+};
+
+// One of the programs between the colons.
+struct Application {
+  std::vector<std::string> command;
+  Environment environment;        // laid over the job's
+  std::string working_directory;  // absolute
+};
+
+struct RankSpec {
+  std::uint32_t application = 0;
+  HostId host{};  // an index into JobSpec::hosts
+};
+
+// How a daemon binds its ranks. See runtime/binding.hpp.
+struct BindingSpec {
+  enum class Level { automatic, none, hwthread, core, l1, l2, l3, numa, package };
+  Level bind_to = Level::automatic;
+  Level map_by = Level::automatic;   // ranks go round the objects of this level
+  std::uint32_t cores_per_rank = 0;  // PE=N; 0 if not given
+  bool hwthreads_are_cores = false;
+  bool report = false;
+};
+
+struct LauncherSpec {
+  enum class Kind { automatic, local, ssh, slurm, oar };
+  Kind kind = Kind::automatic;
+  std::string program;  // -launcher-exec
+};
+
+struct OutputSpec {
+  enum class Label { none, rank, tagged };  // -l gives "[0] ", --tag-output "[1,0]<stdout>: "
+  Label label = Label::none;
+  std::string file_prefix;  // --output-filename
+};
+
+struct JobSpec {
+  enum class OnFailure { abort, keep_going };
+
+  std::string name;
+  std::vector<HostSpec> hosts;
+  std::vector<Application> applications;
+  std::vector<RankSpec> ranks;
+  Environment environment;  // laid over each daemon's own
+  std::uint32_t universe_size = 1;
+  BindingSpec binding;
+  LauncherSpec launcher;
+  OutputSpec output;
+  std::optional<std::uint32_t> stdin_rank = 0;
+  bool stdin_to_all = false;
+  std::optional<std::chrono::milliseconds> timeout;
+  OnFailure on_failure = OnFailure::abort;
+};
+
+}  // namespace shoal::runtime
