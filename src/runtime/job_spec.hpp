@@ -23,8 +23,9 @@ struct HostSpec {
 // One of the programs between the colons.
 struct Application {
   std::vector<std::string> command;
-  Environment environment;        // laid over the job's
-  std::string working_directory;  // absolute
+  Environment environment;            // laid over the job's
+  std::string working_directory;      // absolute
+  std::vector<std::string> withheld;  // variables of a daemon's own that the ranks do not get
 };
 
 struct RankSpec {
