@@ -1,0 +1,117 @@
+// Turns messages into CBOR and back. A message is one flat array of numbers and byte strings: its
+// kind, then its fields in order. A list is its length followed by its elements.
+//
+// A struct takes part through `void fields(Archive&, Struct&)` in its namespace, which serves both
+// directions. Empty structs need none.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+#include <span>
+#include <string>
+#include <type_traits>
+#include <utility>
+#include <variant>
+#include <vector>
+
+#include "base/ids.hpp"
+
+namespace shoal::control {
+
+using Bytes = std::vector<std::uint8_t>;
+
+class Archive {
+ public:
+  using Item = std::variant<std::uint64_t, Bytes>;
+
+  // For writing.
+  Archive() = default;
+  // For reading. This and all that follows throws an Error if the CBOR is malformed.
+  explicit Archive(std::span<const std::uint8_t> cbor);
+
+  template <class... Values>
+  void operator()(Values&... values) {
+    (transfer(values), ...);
+  }
+  // For an enumeration whose values end at `last`.
+  template <class Enum>
+  void choice(Enum& value, Enum last) {
+    transfer(value);
+    require(value >= Enum{} && value <= last);
+  }
+
+  // What was written: a 32-bit little-endian length and that many bytes of CBOR.
+  Bytes take_frame();
+  void require_end() const { require(next_ == items_.size()); }
+
+ private:
+  static void require(bool well_formed);
+  std::uint64_t number(std::uint64_t value);
+  std::size_t length(std::size_t value);
+  void transfer(Bytes& value);
+  void transfer(std::string& value);
+
+  template <std::size_t Size>
+  void transfer(std::array<unsigned char, Size>& value) {
+    Bytes bytes(value.begin(), value.end());
+    transfer(bytes);
+    require(bytes.size() == Size);
+    if (reading_) std::copy(bytes.begin(), bytes.end(), value.begin());
+  }
+
+  template <class Element>
+  void transfer(std::vector<Element>& list) {
+    const std::size_t size = length(list.size());
+    for (std::size_t i = 0; i < size; ++i) transfer(reading_ ? list.emplace_back() : list[i]);
+  }
+
+  void transfer(std::map<std::string, std::string>& map);
+
+  template <class... Kinds>
+  void transfer(std::variant<Kinds...>& value) {
+    const std::uint64_t kind = number(value.index());
+    require(kind < sizeof...(Kinds));
+    std::uint64_t candidate = 0;
+    ((candidate++ == kind
+          ? transfer(reading_ ? value.template emplace<Kinds>() : std::get<Kinds>(value))
+          : void()),
+     ...);
+  }
+
+  template <class Value>
+  void transfer(Value& value) {
+    if constexpr (std::is_integral_v<Value> || std::is_enum_v<Value>) {
+      const std::uint64_t wide = number(static_cast<std::uint64_t>(value));
+      if (reading_) value = static_cast<Value>(wide);
+      require(static_cast<std::uint64_t>(value) == wide);
+    } else if constexpr (std::is_same_v<Value, ProcessId>) {
+      (*this)(value.job, value.index);
+    } else if constexpr (!std::is_empty_v<Value>) {
+      fields(*this, value);
+    }
+  }
+
+  bool reading_ = false;
+  std::vector<Item> items_;
+  std::size_t next_ = 0;
+};
+
+template <class Message>
+Bytes to_frame(const Message& message) {
+  Archive archive;
+  archive(const_cast<Message&>(message));  // writing changes nothing
+  return archive.take_frame();
+}
+
+template <class Message>
+Message from_cbor(std::span<const std::uint8_t> cbor) {
+  Archive archive(cbor);
+  Message message;
+  archive(message);
+  archive.require_end();
+  return message;
+}
+
+}  // namespace shoal::control

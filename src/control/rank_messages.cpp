@@ -1,0 +1,32 @@
+#include "control/rank_messages.hpp"
+
+#include "control/rank_fields.hpp"
+
+namespace shoal::control {
+
+// Join and Refused must keep their form, so that a daemon can refuse another build's library.
+static void fields(Archive& archive, Join& message) { archive(message.protocol, message.index); }
+static void fields(Archive& archive, Refused& message) { archive(message.nested, message.reason); }
+
+static void fields(Archive& archive, Publish& message) { archive(message.address); }
+void fields(Archive& archive, Lookup& message) { archive(message.process); }
+void fields(Archive& archive, Abort& message) { archive(message.status, message.reason); }
+void fields(Archive& archive, HostRun& run) { archive(run.host, run.ranks); }
+
+static void fields(Archive& archive, Admitted& message) {
+  archive(message.self, message.secret, message.placement, message.application_number,
+          message.universe_size, message.local_ranks, message.local_cores, message.throttled,
+          message.job_crowded);
+}
+
+void fields(Archive& archive, Location& message) {
+  archive(message.process, message.epoch, message.host, message.address);
+  archive.choice(message.fate, Fate::lost);
+}
+
+Bytes encode(const FromRank& message) { return to_frame(message); }
+Bytes encode(const ToRank& message) { return to_frame(message); }
+FromRank decode_from_rank(std::span<const std::uint8_t> cbor) { return from_cbor<FromRank>(cbor); }
+ToRank decode_to_rank(std::span<const std::uint8_t> cbor) { return from_cbor<ToRank>(cbor); }
+
+}  // namespace shoal::control
