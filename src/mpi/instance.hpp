@@ -12,7 +12,9 @@
 
 namespace shoal::mpi {
 
+class Attributes;  // mpi/attr/attributes.hpp
 class Communicator;
+class ContextPool;
 class PointToPointState;  // mpi/p2p/state.hpp
 class CollectiveState;    // mpi/coll/state.hpp
 
@@ -38,6 +40,11 @@ class Instance {
 
   engine::Engine& engine;
   const Startup startup;
+  // Where this process runs now. It goes into the plan of each new communicator.
+  HostId host;
+  bool crowded;
+  Ref<ContextPool> contexts;
+  std::unique_ptr<Attributes> attributes;
   std::unique_ptr<PointToPointState> point_to_point;
   std::unique_ptr<CollectiveState> collectives;
   Ref<Communicator> world;

@@ -1,41 +1,136 @@
 // A communicator: who its members are, and how to address a message to each.
 #pragma once
 
+#include <memory>
+#include <span>
+#include <string>
+#include <vector>
+
 #include "base/object.hpp"
+#include "mpi/comm/contexts.hpp"
+#include "mpi/group/group.hpp"
 #include "mpi/instance.hpp"
 
 namespace shoal::mpi {
 
-// A communicator has a context for each kind of traffic, so that the kinds never match each other.
-enum class Traffic : engine::ContextId { point_to_point, collective };
+class ErrorHandler;  // mpi/errors/error_handler.hpp
+class Info;          // mpi/info/info.hpp
+struct Topology;     // mpi/topology/topology.hpp
 
 // What all members agreed on when the communicator was made. Collectives choose algorithms by it.
 struct Plan {
   std::vector<HostId> hosts;  // by rank in the local group
   bool crowded = false;       // some member's host has more ranks than cores
+
+  friend bool operator==(const Plan&, const Plan&) = default;
+};
+
+// What each member of a new communicator tells the others. It travels as plain bytes.
+struct Card {
+  engine::ContextId context = 0;
+  HostId host{};
+  std::uint32_t crowded = 0;
+};
+
+// The program's promises about its use of a communicator: the mpi_assert_ hints.
+struct Assertions {
+  bool no_any_tag = false;
+  bool no_any_source = false;
+  bool exact_length = false;
+  bool allow_overtaking = false;
+  bool strict_persistent_collective_ordering = false;
 };
 
 class Communicator : public Object {
  public:
-  Instance& instance() const;
-  engine::Engine& engine() const;
+  // One whose members all take the same block of contexts without asking: the world, and self.
+  Communicator(Instance& instance, Ref<Group> group, Plan plan);
+  // One that inherits the parent's error handler. `remote_group` is null in an intracommunicator.
+  // It carries no message before adopt().
+  Communicator(const Communicator& parent, ContextLease lease, Ref<Group> group,
+               Ref<Group> remote_group);
+  // Takes the members' cards, by rank. `remote` is empty in an intracommunicator.
+  void adopt(std::span<const Card> local, std::span<const Card> remote);
 
-  int rank() const;
-  int size() const;
-  bool is_inter() const;
+  Instance& instance() const { return instance_; }
+  engine::Engine& engine() const { return engine_; }
+
+  int rank() const { return rank_; }
+  int size() const { return size_; }
+  bool is_inter() const { return inter_; }
   // The ranks that a message can name: the remote group's in an intercommunicator, else size().
-  int remote_size() const;
-  const Plan& plan() const;
+  int remote_size() const { return remote_size_; }
+  const Plan& plan() const { return *plan_; }
 
-  engine::Peer& peer(int remote_rank) const;
-  engine::ContextId send_context(int remote_rank, Traffic traffic) const;
-  engine::ContextId receive_context(Traffic traffic) const;
+  Group& group() const { return *group_; }
+  // The group that remote_size() counts.
+  Group& remote_group() const { return *remote_group_; }
+
+  engine::Peer& peer(int remote_rank) const {
+    engine::Peer* known = peers_[remote_rank];
+    return known ? *known : look_up_peer(remote_rank);
+  }
+  engine::ContextId send_context(int remote_rank, Traffic traffic) const {
+    return (send_contexts_ ? send_contexts_[remote_rank] : common_send_context_) +
+           static_cast<engine::ContextId>(traffic);
+  }
+  engine::ContextId receive_context(Traffic traffic) const {
+    return receive_context_ + static_cast<engine::ContextId>(traffic);
+  }
 
   // An intercommunicator's own group, as a private intracommunicator.
-  Communicator& local_side() const;
+  Communicator& local_side() const { return *local_side_; }
 
   // The tag for the next collective, which all members take in the same order.
-  int next_collective_tag();
+  int next_collective_tag() { return static_cast<int>(collectives_started_++ & tag_max); }
+
+  ErrorHandler& error_handler() const { return *error_handler_; }
+  // Throws ErrorClass::errhandler if the handler was made for another kind of object.
+  void set_error_handler(ErrorHandler& handler);
+
+  // Throw ErrorClass::comm, and name `call`, on the other kind of communicator.
+  void require_intra(const char* call) const;
+  void require_inter(const char* call) const;
+
+ private:
+  ~Communicator() override;
+  [[gnu::cold]] engine::Peer& look_up_peer(int remote_rank) const;
+  void address(std::span<const Card> cards, engine::ContextId offset);
+
+  // What a send reads comes first.
+  engine::Engine& engine_;
+  std::shared_ptr<engine::Peer*[]> peers_;  // null until addressed; shared with duplicates
+  std::unique_ptr<engine::ContextId[]> send_contexts_;  // null if all receive on the same one
+  engine::ContextId common_send_context_ = 0;
+  engine::ContextId receive_context_ = 0;
+  int rank_ = 0;
+  int size_ = 0;
+  int remote_size_ = 0;
+  std::uint32_t collectives_started_ = 0;
+  bool inter_ = false;
+
+  Instance& instance_;
+  ContextLease lease_;
+  Ref<Group> group_;
+  Ref<Group> remote_group_;
+  std::shared_ptr<const Plan> plan_;
+  Ref<Communicator> local_side_;
+  Ref<ErrorHandler> error_handler_;
+
+ public:
+  std::string name;
+  Assertions assertions;
+  std::shared_ptr<const Topology> topology;  // or null
+  // What point-to-point calls and collectives keep for this communicator. Each knows the type of
+  // its own, which must hold no reference to the communicator.
+  Ref<Object> attached_buffer;
+  Ref<Object> collective_cache;
 };
+
+Comparison compare(const Communicator& a, const Communicator& b);
+
+// MPI_Comm_free's work, while the program's handle is still good: the attributes' delete functions
+// and the attached buffer. Pending requests keep the object alive after the handle has gone.
+void free_communicator(Communicator& comm);
 
 }  // namespace shoal::mpi

@@ -1,0 +1,1 @@
+shoal_layer(mpi shoal_engine shoal_datatype)

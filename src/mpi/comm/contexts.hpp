@@ -1,0 +1,55 @@
+// Context ids. Each member of a communicator picks the id that it receives on, and tells the
+// others. So creation needs no retry and no lock, and a message may arrive before its communicator
+// is ready.
+#pragma once
+
+#include <unordered_set>
+
+#include "base/object.hpp"
+#include "engine/transfer.hpp"
+
+namespace shoal::mpi {
+
+// A communicator has a context for each kind of traffic, so that the kinds never match each other.
+enum class Traffic : engine::ContextId {
+  point_to_point,
+  collective,
+  subgroup,  // MPI_Comm_create_group, under the program's tag
+  leaders,   // MPI_Intercomm_create, under the program's tag
+};
+
+// A communicator's block of ids: one for each kind, and as many again for its local side.
+inline constexpr engine::ContextId local_side_offset = 4;
+inline constexpr engine::ContextId context_block = 2 * local_side_offset;
+
+// The blocks of one process. They are taken in turn, so a freed one rests until the counter wraps.
+class ContextPool : public Object {
+ public:
+  engine::ContextId take();
+  void give_back(engine::ContextId block) { live_.erase(block); }
+  // Catches up with another member, so that all are likely to pick the same block next time.
+  void skip_past(engine::ContextId block);
+
+ private:
+  engine::ContextId next_ = 0;
+  std::unordered_set<engine::ContextId> live_;
+};
+
+// Holds a block for as long as it lives, which may be longer than the Instance.
+class ContextLease {
+ public:
+  ContextLease() = default;
+  explicit ContextLease(ContextPool& pool) : pool_(&pool), block_(pool.take()) {}
+  ContextLease(ContextLease&&) = default;
+  ~ContextLease() {
+    if (pool_) pool_->give_back(block_);
+  }
+
+  engine::ContextId block() const { return block_; }
+
+ private:
+  Ref<ContextPool> pool_;
+  engine::ContextId block_ = 0;
+};
+
+}  // namespace shoal::mpi
