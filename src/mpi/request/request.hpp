@@ -1,13 +1,16 @@
 // What an MPI_Request stands for. Point-to-point calls and collectives each derive their own.
 #pragma once
 
+#include <string>
+
 #include "base/object.hpp"
 #include "mpi/comm/communicator.hpp"
 
 namespace shoal::mpi {
 
-// An operation that is under way keeps a reference to its own request, so that the program may free
-// its handle at any time.
+// An operation that is under way keeps its own request alive, so that the program may free its
+// handle at any time. One request may stand behind many handles: all sends that went at once share
+// one.
 class Request : public Object {
  public:
   enum class State : std::uint8_t { inactive, active, complete };
@@ -18,20 +21,43 @@ class Request : public Object {
   // Whose error handler hears of a failure. May be null.
   Communicator* communicator() const { return communicator_.get(); }
 
-  // MPI_Start and MPI_Cancel. Both throw unless overridden.
+  // MPI_Start and MPI_Cancel. Both throw unless overridden. start() is for an inactive persistent
+  // request, and makes it active or complete.
   virtual void start();
   virtual void cancel();
+  // MPI_Request_free, before the handle goes. A wait or test that ends the request calls it too,
+  // unless is_plain().
+  virtual void let_go() {}
+
+  // Whether status() is all there is to say about this complete request.
+  bool is_plain() const { return status_.error == ErrorClass::success && !generalized_; }
+  // Gives the outcome of a complete request, and throws if that is a failure.
+  virtual void report(Status& status);
+  // After a wait or test has ended a persistent request.
+  void deactivate() { state_ = State::inactive; }
 
  protected:
   void complete(const Status& status) {
     status_ = status;
     state_ = State::complete;
+    if (status.error == ErrorClass::proc_failed) [[unlikely]]
+      count_loss();
   }
+  // What the user reads when the status holds an error.
+  virtual std::string failure_cause() const;
 
   Ref<Communicator> communicator_;
   Status status_;
   State state_ = State::active;
   bool persistent_ = false;
+  bool generalized_ = false;
+
+ private:
+  void count_loss() const;
 };
+
+// MPI_Start, and MPI_Startall for each request in turn. Throws unless it is persistent and
+// inactive.
+void start(Request& request);
 
 }  // namespace shoal::mpi

@@ -1,0 +1,44 @@
+// What the point-to-point calls and the requests of one process share.
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <unordered_map>
+
+#include "base/object.hpp"
+#include "mpi/instance.hpp"
+#include "mpi/request/bookmarks.hpp"
+#include "mpi/request/slot_pool.hpp"
+
+namespace shoal::mpi {
+
+class Request;
+class SendBuffer;
+
+class PointToPointState {
+ public:
+  // Uses only the instance's engine, so it may be made first.
+  explicit PointToPointState(Instance& instance);
+  ~PointToPointState();
+
+  // For MPI_Finalize, after the delete callbacks: waits for buffered and for freed sends.
+  void finalize();
+
+  // Complete from the start, and shared by all who need no more than that.
+  const Ref<Request> sent_at_once;
+  const Ref<Request> received_from_nobody;
+
+  SlotPool request_pool;
+  Bookmarks bookmarks;
+  // Sends under way whose requests the program has freed.
+  std::int64_t freed_sends = 0;
+  // Requests that have ended because a peer was lost.
+  std::uint64_t losses = 0;
+  // Attached buffers by communicator. The process's own is under null.
+  std::unordered_map<const Communicator*, Ref<SendBuffer>> send_buffers;
+
+ private:
+  engine::Engine& engine_;
+};
+
+}  // namespace shoal::mpi
