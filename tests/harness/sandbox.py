@@ -1,0 +1,64 @@
+"""The private machine that tools/sandbox makes, and the processes in it."""
+
+import contextlib
+import os
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from pathlib import Path
+from typing import TypeVar
+
+ROOT = Path(__file__).resolve().parents[2]
+T = TypeVar("T")
+
+
+def inside() -> bool:
+    return "TEST_SANDBOX" in os.environ
+
+
+def enter() -> None:
+    """Starts this program again inside a sandbox, unless it is in one."""
+    if not inside():
+        script = str(ROOT / "tools/sandbox")
+        os.execv(script, [script, sys.executable, *sys.orig_argv[1:]])
+
+
+def process_state(pid: int) -> str | None:
+    """The letter that ps shows, such as R, S or T; None if the process has ended."""
+    try:
+        state = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()[0].decode()
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+    return None if state in "ZX" else state
+
+
+def processes() -> set[int]:
+    """The live processes of the sandbox, on all of its test hosts."""
+    assert inside(), "outside a sandbox, these would be other people's processes"
+    pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
+    return {pid for pid in pids if process_state(pid)}
+
+
+def wait_until(condition: Callable[[], T], deadline: float = 20) -> T:
+    """Returns the first true value of `condition`, or raises TimeoutError."""
+    end = time.monotonic() + deadline
+    while not (value := condition()):
+        if time.monotonic() > end:
+            raise TimeoutError(f"the condition was still false after {deadline} s")
+        time.sleep(0.02)
+    return value
+
+
+@contextlib.contextmanager
+def killing_leftovers() -> Iterator[set[int]]:
+    """Kills, at the end, every process started in the block. Yields those that came before."""
+    before = processes()
+    try:
+        yield before
+    finally:
+        while leftovers := processes() - before:
+            for pid in leftovers:
+                with contextlib.suppress(ProcessLookupError):
+                    os.kill(pid, signal.SIGKILL)
+            time.sleep(0.01)

@@ -1,0 +1,56 @@
+# AREA/NAME.c becomes the programs AREA/NAME (standard ABI) and AREA/NAME.mpich, the targets
+# mpi_AREA_NAME and mpi_AREA, and the test mpi.AREA.NAME.
+if(NOT TARGET mpi_abi)
+  return()
+endif()
+
+# MPICH's own header and library, so that the tests reach Shoal as a prebuilt program does.
+pkg_check_modules(mpich REQUIRED mpich)
+find_library(MPICH_LIBRARY mpich HINTS ${mpich_LIBRARY_DIRS} REQUIRED)
+
+add_library(check_standard STATIC check.c)
+target_link_libraries(check_standard PUBLIC mpi_abi)
+
+add_library(check_mpich STATIC check.c)
+target_include_directories(check_mpich SYSTEM PUBLIC ${mpich_INCLUDE_DIRS})
+target_link_libraries(check_mpich PUBLIC ${MPICH_LIBRARY})
+# GCC takes MPICH's MPI_STATUSES_IGNORE, which is the address 1, for an empty array.
+target_compile_options(check_mpich PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
+
+foreach(library check_standard check_mpich)
+  target_include_directories(${library} PUBLIC .)
+  target_link_libraries(${library} PUBLIC m Threads::Threads)
+endforeach()
+
+function(add_mpi_test_program target source library output)
+  add_executable(${target} ${source})
+  target_link_libraries(${target} PRIVATE ${library})
+  cmake_path(GET source PARENT_PATH area)
+  set_target_properties(${target} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${area} OUTPUT_NAME ${output})
+  # Optimising test bodies takes longer than running them.
+  target_compile_options(${target} PRIVATE -Og)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*.c)
+foreach(source IN LISTS sources)
+  cmake_path(GET source PARENT_PATH area)
+  cmake_path(GET source STEM name)
+  set(target mpi_${area}_${name})
+  add_mpi_test_program(${target} ${source} check_standard ${name})
+
+  file(STRINGS ${source} standard_only REGEX "^// abi: standard$")
+  if(NOT standard_only)
+    add_mpi_test_program(${target}_mpich ${source} check_mpich ${name}.mpich)
+    set_target_properties(${target}_mpich PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+    add_dependencies(${target} ${target}_mpich)
+  endif()
+
+  if(NOT TARGET mpi_${area})
+    add_custom_target(mpi_${area})
+  endif()
+  add_dependencies(mpi_${area} ${target})
+
+  add_test(NAME mpi.${area}.${name}
+           COMMAND ${PROJECT_SOURCE_DIR}/tests/run --build ${SHOAL_STAGE} ${area}/${name})
+  set_tests_properties(mpi.${area}.${name} PROPERTIES TIMEOUT 1800 LABELS mpi)
+endforeach()

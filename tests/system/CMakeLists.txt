@@ -1,0 +1,26 @@
+# programs/NAME.c becomes the target system_NAME, which a test gets from the `program` fixture, and
+# test_NAME.py becomes the test system.NAME.
+if(NOT TARGET mpi_abi)
+  return()
+endif()
+
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+
+add_custom_target(system_programs)
+file(GLOB sources CONFIGURE_DEPENDS programs/*.c)
+foreach(source IN LISTS sources)
+  cmake_path(GET source STEM name)
+  add_executable(system_${name} ${source})
+  set_target_properties(system_${name} PROPERTIES OUTPUT_NAME ${name})
+  target_link_libraries(system_${name} PRIVATE check_standard)
+  add_dependencies(system_programs system_${name})
+endforeach()
+
+file(GLOB modules CONFIGURE_DEPENDS test_*.py)
+foreach(module IN LISTS modules)
+  cmake_path(GET module STEM name)
+  string(REGEX REPLACE "^test_" "" name ${name})
+  add_test(NAME system.${name} COMMAND ${PYTEST} ${module})
+  set_tests_properties(system.${name} PROPERTIES
+    TIMEOUT 1800 LABELS system ENVIRONMENT "TEST_BUILD=${SHOAL_STAGE}")
+endforeach()
