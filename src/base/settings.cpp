@@ -2,38 +2,14 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 
 #include "base/error.hpp"
+#include "base/words.hpp"
 
 namespace shoal {
 namespace {
 
 constexpr std::uint64_t pool_buffers_max = 1 << 20;
-
-std::string_view trimmed(std::string_view words) {
-  const auto first = words.find_first_not_of(" \t\r\n");
-  if (first == std::string_view::npos) return {};
-  return words.substr(first, words.find_last_not_of(" \t\r\n") - first + 1);
-}
-
-std::string lower_case(std::string_view words) {
-  std::string result(words);
-  for (char& letter : result) {
-    if (letter >= 'A' && letter <= 'Z') letter = static_cast<char>(letter - 'A' + 'a');
-  }
-  return result;
-}
-
-std::uint64_t parse_number(std::string_view words, std::uint64_t least, std::uint64_t most) {
-  std::uint64_t value = 0;
-  const auto [end, error] = std::from_chars(words.begin(), words.end(), value);
-  if (error != std::errc{} || end != words.end() || value < least || value > most) {
-    fail(ErrorClass::arg, "'{}' is not a whole number from {} to {}", printable(words), least,
-         most);
-  }
-  return value;
-}
 
 std::uint64_t parse_bytes(std::string_view words) {
   const auto digits = std::min(words.find_first_not_of("0123456789"), words.size());

@@ -25,7 +25,7 @@ struct Application {
   std::vector<std::string> command;
   Environment environment;            // laid over the job's
   std::string working_directory;      // absolute
-  std::vector<std::string> withheld;  // variables of a daemon's own that the ranks do not get
+  std::vector<std::string> withheld;  // inherited variables that the ranks do not get
 };
 
 struct RankSpec {
@@ -37,8 +37,10 @@ struct RankSpec {
 struct BindingSpec {
   enum class Level { automatic, none, hwthread, core, l1, l2, l3, numa, package };
   Level bind_to = Level::automatic;
-  Level map_by = Level::automatic;   // ranks go round the objects of this level
-  std::uint32_t cores_per_rank = 0;  // PE=N; 0 if not given
+  Level map_by = Level::automatic;     // ranks go round the objects of this level
+  std::uint32_t cores_per_rank = 0;    // PE=N; 0 if not given
+  std::uint32_t ranks_per_object = 0;  // ppr:N; each object takes N ranks before the next gets any
+  bool number_by_object = false;       // the ranks of one object get consecutive local ranks
   bool hwthreads_are_cores = false;
   bool report = false;
 };

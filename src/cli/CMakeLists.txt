@@ -1,0 +1,24 @@
+# shoal_command(NAME ALIAS SOURCE...): bin/NAME, and bin/ALIAS as a link to it unless ALIAS is "".
+function(shoal_command name alias)
+  add_executable(${name} ${ARGN})
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SHOAL_STAGE}/bin)
+  install(TARGETS ${name} RUNTIME DESTINATION bin)
+  if(alias)
+    add_custom_command(TARGET ${name} POST_BUILD
+      COMMAND ${CMAKE_COMMAND} -E create_symlink ${name} ${SHOAL_STAGE}/bin/${alias})
+    install(FILES ${SHOAL_STAGE}/bin/${alias} DESTINATION bin)
+  endif()
+endfunction()
+
+# The wrappers stand on the base layer alone, so that programs can be built before the runtime is.
+add_library(shoal_compiler_wrapper STATIC compiler_wrapper.cpp)
+target_link_libraries(shoal_compiler_wrapper PUBLIC shoal_base)
+target_compile_definitions(shoal_compiler_wrapper INTERFACE SHOAL_SANITIZERS="${SHOAL_SANITIZE}")
+
+shoal_command(mpicc "" compiler_wrapper_main.cpp)
+target_compile_definitions(mpicc PRIVATE SHOAL_LANGUAGE=c)
+target_link_libraries(mpicc PRIVATE shoal_compiler_wrapper)
+
+shoal_command(mpicxx mpic++ compiler_wrapper_main.cpp)
+target_compile_definitions(mpicxx PRIVATE SHOAL_LANGUAGE=cxx)
+target_link_libraries(mpicxx PRIVATE shoal_compiler_wrapper)

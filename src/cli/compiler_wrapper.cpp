@@ -1,0 +1,198 @@
+#include "cli/compiler_wrapper.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <map>
+
+#include "base/error.hpp"
+#include "base/version.hpp"
+#include "base/words.hpp"
+
+namespace shoal::cli {
+namespace {
+
+using Words = std::vector<std::string>;
+
+struct Abi {
+  std::string_view name;
+  const char* include_folder;
+  const char* library_folder;
+  const char* library;
+};
+constexpr std::array<Abi, 2> abis{{
+    {"standard", "/include", "/lib", "mpi_abi"},
+    {"mpich", "/include/shoal/mpich", "/lib/shoal/mpich", "mpi"},
+}};
+
+enum class Query {
+  none,
+  command,
+  compile_command,
+  link_command,
+  compiler,
+  compile_flags,
+  link_flags,
+  include_folders,
+  library_folders,
+  libraries,
+  version,
+};
+
+// MPICH's and Open MPI's spellings, which build systems try in turn.
+Query query_named(std::string_view flag) {
+  static const std::map<std::string_view, Query> queries{
+      {"-show", Query::command},
+      {"-showme", Query::command},
+      {"-compile-info", Query::compile_command},
+      {"-compile_info", Query::compile_command},
+      {"-link-info", Query::link_command},
+      {"-link_info", Query::link_command},
+      {"-showme:command", Query::compiler},
+      {"-showme:compile", Query::compile_flags},
+      {"-show-compile-info", Query::compile_flags},
+      {"-showme:link", Query::link_flags},
+      {"-show-link-info", Query::link_flags},
+      {"-showme:incdirs", Query::include_folders},
+      {"-showme:libdirs", Query::library_folders},
+      {"-showme:libs", Query::libraries},
+      {"-showme:version", Query::version},
+  };
+  const auto found = queries.find(flag);
+  return found == queries.end() ? Query::none : found->second;
+}
+
+struct Request {
+  const Abi* abi = abis.data();
+  Query query = Query::none;
+  std::string compiler;
+  Words passed_on;
+};
+
+const Abi* abi_named(std::string_view name) {
+  const auto* abi = std::ranges::find(abis, name, &Abi::name);
+  if (abi == abis.end()) {
+    fail(ErrorClass::arg, "-mpi-abi: {} is not one of standard and mpich", in_quotes(name));
+  }
+  return abi;
+}
+
+std::string default_compiler(const Wrapper& wrapper) {
+  const bool is_c = wrapper.language == Language::c;
+  for (const char* family : {"SHOAL", "MPICH", "OMPI"}) {
+    const char* value = wrapper.lookup(text("{}_{}", family, is_c ? "CC" : "CXX").c_str());
+    if (value && !trimmed(value).empty()) return value;
+  }
+  return is_c ? "cc" : "c++";
+}
+
+Request read_request(const Wrapper& wrapper, const Words& arguments) {
+  Request request;
+  request.compiler = default_compiler(wrapper);
+  for (const std::string& argument : arguments) {
+    const auto flag = std::string_view(argument).substr(argument.starts_with("--") ? 1 : 0);
+    const std::string_view value = flag.substr(flag.find('=') + 1);
+    if (const Query query = query_named(flag); query != Query::none) {
+      request.query = query;
+    } else if (flag.starts_with("-cc=") || flag.starts_with("-cxx=")) {
+      if (trimmed(value).empty()) fail(ErrorClass::arg, "{} needs a compiler", flag);
+      request.compiler = value;
+    } else if (flag.starts_with("-mpi-abi=")) {
+      request.abi = abi_named(value);
+    } else if (flag == "-mpi-abi" || flag == "-mpi_abi") {
+      request.abi = abis.data();
+    } else {
+      request.passed_on.push_back(argument);
+    }
+  }
+  return request;
+}
+
+// "ccache gcc" is two words, but the path of a compiler may hold a space.
+Words compiler_words(const std::string& compiler) {
+  return ::access(compiler.c_str(), X_OK) == 0 ? Words{compiler} : split(compiler, " \t\r\n");
+}
+
+bool stops_before_linking(const Words& arguments) {
+  constexpr std::array<std::string_view, 6> flags{"-c", "-E", "-S", "-M", "-MM", "-fsyntax-only"};
+  for (std::size_t index = 0; index < arguments.size(); ++index) {
+    if (arguments[index].starts_with("-X")) {
+      ++index;  // the next word is another tool's, as in "-Xlinker -E"
+    } else if (std::ranges::find(flags, arguments[index]) != flags.end()) {
+      return true;
+    }
+  }
+  return false;
+}
+
+// Without any input, as in "mpicc -v", a library on the line would make the compiler link.
+bool has_input(const Words& arguments) {
+  return std::ranges::any_of(arguments, [](const std::string& word) {
+    return !word.starts_with('-') || word == "-" || word.starts_with("-l") ||
+           word.starts_with("-Wl,");
+  });
+}
+
+// For a shell, and for CMake, which knows only double quotes that follow the flag: -I"a b".
+std::string shown(const std::string& word) {
+  constexpr std::string_view special = " \t\n\"'\\$`&|;<>()*?[]{}#~!";
+  if (!word.empty() && word.find_first_of(special) == std::string::npos) return word;
+  std::size_t flag_size = 0;
+  for (const std::string_view flag : {"-I", "-L", "-Wl,"}) {
+    if (word.starts_with(flag)) flag_size = flag.size();
+  }
+  std::string result = word.substr(0, flag_size) + '"';
+  for (const char letter : word.substr(flag_size)) {
+    if (letter == '"' || letter == '\\' || letter == '$' || letter == '`') result += '\\';
+    result += letter;
+  }
+  return result + '"';
+}
+
+WrapperAction show(const Words& words) {
+  std::string line;
+  for (const std::string& word : words) line += (line.empty() ? "" : " ") + shown(word);
+  return {line, {}};
+}
+
+Words joined(std::initializer_list<Words> parts) {
+  Words all;
+  for (const Words& part : parts) all.insert(all.end(), part.begin(), part.end());
+  return all;
+}
+
+}  // namespace
+
+WrapperAction wrap_compiler(const Wrapper& wrapper, const Words& arguments) {
+  const auto [abi, query, compiler_line, passed_on] = read_request(wrapper, arguments);
+  const std::string headers = wrapper.prefix + abi->include_folder;
+  const std::string libraries = wrapper.prefix + abi->library_folder;
+  const Words compiler = compiler_words(compiler_line);
+  Words compile{"-I" + headers};
+  Words link{"-L" + libraries, "-Wl,-rpath," + libraries, text("-l{}", abi->library)};
+  if (!wrapper.sanitizers.empty()) {
+    compile.push_back("-fsanitize=" + wrapper.sanitizers);
+    link.push_back(compile.back());
+  }
+  const Words compiling = joined({compiler, compile, passed_on});
+  const Words linking = joined({compiling, link});
+  const bool may_link = !stops_before_linking(passed_on);
+
+  switch (query) {
+    case Query::none: break;
+    case Query::command: return show(may_link ? linking : compiling);
+    case Query::compile_command: return show(compiling);
+    case Query::link_command: return show(linking);
+    case Query::compiler: return show(compiler);
+    case Query::compile_flags: return show(compile);
+    case Query::link_flags: return show(link);
+    case Query::include_folders: return show({headers});
+    case Query::library_folders: return show({libraries});
+    case Query::libraries: return show({abi->library});
+    case Query::version: return {text("Shoal {}", version()), {}};
+  }
+  return {std::nullopt, may_link && has_input(passed_on) ? linking : compiling};
+}
+
+}  // namespace shoal::cli
