@@ -2,8 +2,6 @@
 #pragma once
 
 #include <cstdint>
-#include <memory>
-#include <unordered_map>
 
 #include "base/object.hpp"
 #include "mpi/instance.hpp"
@@ -13,7 +11,6 @@
 namespace shoal::mpi {
 
 class Request;
-class SendBuffer;
 
 class PointToPointState {
  public:
@@ -30,12 +27,12 @@ class PointToPointState {
 
   SlotPool request_pool;
   Bookmarks bookmarks;
-  // Sends under way whose requests the program has freed.
-  std::int64_t freed_sends = 0;
+  // Sends under way that the program cannot wait for: buffered ones, and those of freed requests.
+  std::int64_t unattended_sends = 0;
   // Requests that have ended because a peer was lost.
   std::uint64_t losses = 0;
-  // Attached buffers by communicator. The process's own is under null.
-  std::unordered_map<const Communicator*, Ref<SendBuffer>> send_buffers;
+  // The process's SendBuffer, which serves the communicators that have none.
+  Ref<Object> attached_buffer;
 
  private:
   engine::Engine& engine_;

@@ -60,11 +60,11 @@ class SlotPool {
   void unmap(Slab& slab);
 
   const std::size_t slot_bytes_;
-  Slab* current_;
   List<Slab> partly_used_;
   List<Slab> empty_;
   std::size_t empty_count_ = 0;
   std::size_t slab_count_ = 0;
+  Slab* current_;
 };
 
 }  // namespace shoal::mpi

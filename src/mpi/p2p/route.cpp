@@ -1,0 +1,21 @@
+#include "mpi/p2p/route.hpp"
+
+namespace shoal::mpi {
+
+std::string send_failure_cause(int destination) {
+  return text("rank {} has failed or left the job, so the message to it cannot be delivered",
+              destination);
+}
+
+std::string receive_failure_cause(const Status& status, int source, Count capacity_bytes) {
+  if (status.error == ErrorClass::truncate) {
+    return text(
+        "the message from rank {} with tag {} is longer than the {} bytes of the receive buffer",
+        status.source, status.tag, capacity_bytes);
+  }
+  if (source == any_source) source = status.source;
+  if (source == any_source) return "a rank that could have sent the message has failed";
+  return text("rank {} has failed or left the job, so its message will not arrive", source);
+}
+
+}  // namespace shoal::mpi
