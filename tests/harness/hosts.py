@@ -62,15 +62,10 @@ class Host(Namespace):
         return os.listdir(f"/proc/{self.pid}/root/dev/shm")
 
     def packets_sent(self, interface: str) -> int:
-        return self._counters(interface)[9]
+        return sandbox.traffic_sent(interface, self.pid).packets
 
     def bytes_sent(self, interface: str) -> int:
-        return self._counters(interface)[8]
-
-    def _counters(self, interface: str) -> list[int]:
-        lines = Path(f"/proc/{self.pid}/net/dev").read_text().splitlines()[2:]
-        table = dict(line.strip().split(":") for line in lines)
-        return [int(word) for word in table[interface].split()]
+        return sandbox.traffic_sent(interface, self.pid).bytes
 
 
 class Cluster:
@@ -135,7 +130,7 @@ class Cluster:
                 stdout=None, stderr=None,
             ))
         for host in self.hosts:
-            sandbox.wait_until(lambda: host.run("ss", "-Hltn", "sport = 22").stdout)
+            sandbox.wait_until(lambda: ":22" in host.run("ss", "-Hltn").stdout)
         self._wrapper += ["env", f"PATH={folder}:{os.environ['PATH']}"]
         self._flags = []
 

@@ -7,7 +7,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 ROOT = Path(__file__).resolve().parents[2]
 T = TypeVar("T")
@@ -38,6 +38,18 @@ def processes() -> set[int]:
     assert inside(), "outside a sandbox, these would be other people's processes"
     pids = (int(name) for name in os.listdir("/proc") if name.isdigit())
     return {pid for pid in pids if process_state(pid)}
+
+
+class Traffic(NamedTuple):
+    bytes: int
+    packets: int
+
+
+def traffic_sent(interface: str, pid: int | str = "self") -> Traffic:
+    """What has left by an interface of this process's network namespace."""
+    lines = Path(f"/proc/{pid}/net/dev").read_text().splitlines()[2:]
+    counters = dict(line.strip().split(":") for line in lines)[interface].split()
+    return Traffic(int(counters[8]), int(counters[9]))
 
 
 def wait_until(condition: Callable[[], T], deadline: float = 20) -> T:

@@ -1,0 +1,135 @@
+"""Runs the same patterns on Shoal and on other MPIs, in turn, and prints the ratios."""
+
+import argparse
+import itertools
+import os
+import re
+import subprocess
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+from harness import jobs, sandbox
+
+import mpis
+import report
+from mpis import Mpi
+from report import Results
+from rows import LAUNCH, ROWS, Row, select
+
+CORES = 2
+# Some MPIs ignore a request for TCP within a host. Starting a job takes fewer packets than this.
+LEAST_TCP_PACKETS = 200
+
+
+def loopback_packets() -> int:
+    return sandbox.traffic_sent("lo").packets
+
+
+class Benchmark:
+    def __init__(self, contenders: list[Mpi], rows: list[Row], folder: Path, limit: float):
+        self.contenders = contenders
+        self.programs = {mpi: folder / f"patterns{i}" for i, mpi in enumerate(contenders)}
+        self.limit = limit
+        self.results = Results(rows, [mpi.name for mpi in contenders])
+        for mpi, program in self.programs.items():
+            mpi.build(program)
+
+    def run(self, rounds: int | None) -> None:
+        for group, members in itertools.groupby(self.results.rows, lambda row: row.group):
+            rows = list(members)
+            for number in range(rounds or group.rounds):
+                print(f"{group.name}: round {number + 1}", file=sys.stderr)
+                for job_rows in [rows] if group.one_job else [[row] for row in rows]:
+                    for mpi in self.contenders:
+                        self.measure(mpi, job_rows)
+
+    def measure(self, mpi: Mpi, rows: list[Row]) -> None:
+        """One job. A row that has failed on this MPI is not tried again."""
+        rows = [row for row in rows if (row, mpi.name) not in self.results.failures]
+        if not rows:
+            return
+        group, ranks = rows[0].group, rows[0].ranks
+        settings = mpi.settings(group.tcp, crowded=ranks > CORES)
+        patterns = [] if group is LAUNCH else [row.pattern for row in rows]
+        command: list[jobs.Word] = [
+            mpi.mpiexec, *settings.flags, "-n", ranks, self.programs[mpi], *patterns]
+        packets_before = loopback_packets()
+        output, seconds, failure = self.run_job(command, settings.environment)
+        if group.tcp and not failure and loopback_packets() - packets_before < LEAST_TCP_PACKETS:
+            output, failure = "", "not by TCP"
+
+        values = dict(re.findall(r"^result (\S+) (\S+)$", output, re.MULTILINE))
+        if group is LAUNCH and not failure:
+            values = {rows[0].pattern: 1000 * seconds}
+        if library := re.search(r"^library (.*)", output, re.MULTILINE):
+            self.results.libraries[mpi.name] = " ".join(library[1].split())
+        if failure:
+            print(f"{mpi.name}, {group.name}: {failure}\n{output[-1000:]}", file=sys.stderr)
+        for row in rows:
+            if row.pattern in values:
+                self.results.values.setdefault((row, mpi.name), []).append(
+                    float(values[row.pattern]))
+            else:
+                self.results.failures[row, mpi.name] = failure or "failed"
+
+    def run_job(
+        self, command: list[jobs.Word], environment: dict[str, str]
+    ) -> tuple[str, float, str | None]:
+        """Returns the output, the seconds that it took, and why it failed if it did."""
+        with sandbox.killing_leftovers():
+            start = time.monotonic()
+            try:
+                result = jobs.run(command, self.limit, check=False, env=environment,
+                                  stderr=subprocess.STDOUT)
+            except jobs.DeadlineMissed as missed:
+                return str(missed), self.limit, f"over {self.limit:g} s"
+            seconds = time.monotonic() - start
+        return result.stdout, seconds, "failed" if result.returncode else None
+
+
+def make_parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(prog="bench/run", description=__doc__)
+    add = parser.add_argument
+    add("rows", nargs="*", metavar="ROW", help="such as shm, barrier, tcp/window or 'oneway-*'")
+    add("--list", action="store_true", help="show the rows")
+    add("-b", "--build", type=Path, default=jobs.default_build(),
+        help="Shoal's build folder or prefix; default: build/release")
+    add("-p", "--peers", type=Path, nargs="*", action="extend", metavar="PREFIX",
+        help="other MPIs or builds of Shoal, by prefix or by mpiexec's path; default: on PATH")
+    add("-r", "--rounds", type=int, help="default: 9 for two ranks, else 3 or 1")
+    add("--limit", type=float, default=20, metavar="SECONDS", help="for one job; default: 20")
+    add("--json", type=Path, metavar="FILE", help="also write every round's figures there")
+    return parser
+
+
+def main() -> int:
+    parser = make_parser()
+    options = parser.parse_args()
+    if options.list:
+        print("\n".join(f"{row.name:26}{row.title}" for row in ROWS))
+        return 0
+    try:
+        rows = select(options.rows)
+        shoal = mpis.identify(options.build, "Shoal")
+        peers = mpis.installed() if options.peers is None else [*map(mpis.identify, options.peers)]
+    except ValueError as error:
+        parser.error(str(error))
+    contenders = [shoal, *peers]
+    for number, mpi in enumerate(contenders):
+        if mpi.name in (earlier.name for earlier in contenders[:number]):
+            mpi.name += f"-{number}"
+
+    os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
+    with tempfile.TemporaryDirectory() as folder:
+        benchmark = Benchmark(contenders, rows, Path(folder), options.limit)
+        benchmark.run(options.rounds)
+    print(report.as_table(benchmark.results))
+    if options.json:
+        options.json.write_text(report.as_json(benchmark.results))
+    return int(any(name == shoal.name for _, name in benchmark.results.failures))
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,106 @@
+"""The MPIs that the benchmark knows: how to build a program for each, and its best settings."""
+
+import re
+import shutil
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from harness import jobs
+
+SOURCE = Path(__file__).with_name("patterns.c")
+# GCC takes MPICH's MPI_STATUSES_IGNORE for an empty array, hence -w.
+COMPILE_FLAGS = ["-O3", "-w"]
+
+
+@dataclass
+class Settings:
+    flags: list[str] = field(default_factory=list)
+    environment: dict[str, str] = field(default_factory=dict)
+
+
+class Mpi:
+    """An MPI with an mpicc beside its mpiexec, which needs no settings."""
+
+    def __init__(self, mpiexec: Path, name: str):
+        self.mpiexec = mpiexec
+        self.prefix = mpiexec.parents[1]
+        self.name = name
+
+    def build(self, program: Path) -> None:
+        mpicc = self.mpiexec.with_name(self.mpiexec.name.replace("mpiexec", "mpicc"))
+        jobs.run([mpicc, *COMPILE_FLAGS, SOURCE, "-o", program, f"-Wl,-rpath,{self.prefix}/lib"],
+                 env={"MPICH_CC": "cc", "OMPI_CC": "cc"})
+
+    def settings(self, tcp: bool, crowded: bool) -> Settings:
+        return Settings()
+
+
+class Shoal(Mpi):
+    def settings(self, tcp: bool, crowded: bool) -> Settings:
+        return Settings(environment={"SHOAL_TRANSPORTS": "tcp"} if tcp else {})
+
+
+class OpenMpi(Mpi):
+    def settings(self, tcp: bool, crowded: bool) -> Settings:
+        flags = "--allow-run-as-root --oversubscribe --mca pml ob1".split()
+        # Open MPI 4 calls its shared-memory transport vader.
+        flags += ["--mca", "btl", "self,tcp" if tcp else "self,sm,vader"]
+        if tcp:
+            flags += "--mca btl_tcp_if_include lo".split()
+        if crowded:
+            flags += "--bind-to none --mca mpi_yield_when_idle 1".split()
+        return Settings(flags)
+
+
+class Mpich(Mpi):
+    """MVAPICH too."""
+
+    def settings(self, tcp: bool, crowded: bool) -> Settings:
+        return Settings([] if crowded else ["-bind-to", "core"],
+                        {"MPIR_CVAR_NOLOCAL": "1"} if tcp else {})
+
+
+class IntelMpi(Mpi):
+    def build(self, program: Path) -> None:
+        """Its run-time package has no header, but its ABI is MPICH's."""
+        header_flags = jobs.run(["pkg-config", "--cflags-only-I", "mpich"]).stdout.split()
+        library = next(self.prefix.glob("lib/**/libmpi.so.12"))
+        jobs.run(["cc", *COMPILE_FLAGS, *header_flags, SOURCE, "-o", program, library,
+                  f"-Wl,-rpath,{library.parent}"])
+
+    def settings(self, tcp: bool, crowded: bool) -> Settings:
+        environment = {"I_MPI_ROOT": str(self.prefix), "I_MPI_FABRICS": "ofi" if tcp else "shm"}
+        if tcp:
+            environment |= {"FI_PROVIDER": "tcp", "FI_PROVIDER_PATH": str(self.prefix / "lib")}
+        if crowded:
+            environment |= {"I_MPI_THREAD_YIELD": "2", "I_MPI_SPIN_COUNT": "1"}
+        return Settings(environment=environment)
+
+
+# By what `mpiexec --version` says.
+KINDS: list[tuple[str, type[Mpi]]] = [
+    ("Shoal", Shoal),
+    ("Open ?MPI|OpenRTE", OpenMpi),
+    (r"Intel\(R\) MPI", IntelMpi),
+    ("HYDRA", Mpich),
+]
+
+
+def identify(path: Path, name: str | None = None) -> Mpi:
+    """The MPI at a prefix, or the one whose mpiexec this is."""
+    path = path.resolve() if path.is_dir() else path.absolute()
+    mpiexec = path / "bin/mpiexec" if path.is_dir() else path
+    if not mpiexec.is_file():
+        raise ValueError(f"there is no {mpiexec}")
+    version = jobs.run([mpiexec, "--version"], check=False).stdout
+    kind = next((kind for mark, kind in KINDS if re.search(mark, version)), Mpi)
+    return kind(mpiexec, name or path.name.removeprefix("mpiexec."))
+
+
+def installed() -> list[Mpi]:
+    """The MPIs on PATH, under the plain name or Debian's, other than Shoal."""
+    found: dict[Path, Path] = {}
+    for name in ("mpiexec.mpich", "mpiexec.openmpi", "mpiexec"):
+        if path := shutil.which(name):
+            found.setdefault(Path(path).resolve(), Path(path))
+    return [mpi for mpi in map(identify, found.values()) if not isinstance(mpi, Shoal)]

@@ -1,0 +1,79 @@
+"""What the benchmark measures: groups of rows, which share a kind of job."""
+
+import fnmatch
+from dataclasses import dataclass
+
+
+@dataclass(frozen=True)
+class Group:
+    name: str
+    title: str
+    unit: str
+    rounds: int
+    tcp: bool = False
+    # The rows are times of patterns, and one job measures them all.
+    one_job: bool = True
+
+
+@dataclass(frozen=True)
+class Row:
+    group: Group
+    pattern: str
+    title: str
+    ranks: int = 2
+    by_default: bool = True
+
+    @property
+    def name(self) -> str:
+        return f"{self.group.name}/{self.pattern}"
+
+
+SHM = Group("shm", "2 ranks, shared memory", "µs", rounds=9)
+TCP = Group("tcp", "2 ranks, TCP on loopback", "µs", rounds=9, tcp=True)
+CROWDED = Group("crowded", "8 ranks on 2 cores", "µs", rounds=3)
+LAUNCH = Group("launch", "whole mpiexec run", "ms", rounds=3, one_job=False)
+MEMORY = Group("memory", "receiver's peak memory", "MiB", rounds=1, one_job=False)
+IDLE = Group("idle", "CPU while waiting", "% of a core", rounds=1, one_job=False)
+
+TIMED = {
+    "oneway-8": "one-way, 8 B",
+    "oneway-4k": "one-way, 4 KiB",
+    "oneway-64k": "one-way, 64 KiB",
+    "oneway-4m": "one-way, 4 MiB",
+    "strided-1m": "one-way, 1 MiB as every other double",
+    "window": "per message, windows of 64 MPI_Isend of 8 B",
+    "posted": "per message, 10,000 posted receives matched last first",
+    "barrier": "barrier",
+    "allreduce-8": "allreduce, one double",
+    "allreduce-1m": "allreduce, 1 MiB",
+    "reduce-scatter-1m": "reduce_scatter, 1 MiB",
+    "alltoall-64k": "alltoall, 64 KiB a pair",
+    "solver": "solver step: halo, 32,768-cell sweep, allreduce",
+}
+
+ROWS = [
+    *(Row(SHM, pattern, title) for pattern, title in TIMED.items()),
+    *(Row(TCP, pattern, TIMED[pattern])
+      for pattern in ("oneway-8", "oneway-64k", "oneway-4m", "window")),
+    *(Row(CROWDED, pattern, TIMED[pattern], ranks=8)
+      for pattern in ("barrier", "allreduce-8", "alltoall-64k", "solver")),
+    Row(LAUNCH, "2", "2 ranks"),
+    Row(LAUNCH, "32", "32 ranks", ranks=32),
+    Row(MEMORY, "flood", "3 senders of a million 1 KiB messages, receiver busy for 5 s", ranks=4),
+    Row(MEMORY, "last-first", "the last of a million 1 KiB MPI_Isend is wanted first"),
+    Row(MEMORY, "last-first-tagged", "the same, each with a tag of its own", by_default=False),
+    Row(IDLE, "recv-3s", "a rank waits 3 s in MPI_Recv"),
+]
+
+
+def select(words: list[str]) -> list[Row]:
+    """The rows for words such as `shm`, `barrier`, `tcp/window` or `shm/oneway-*`."""
+    def matches(row: Row, word: str) -> bool:
+        return any(fnmatch.fnmatch(name, word) for name in (row.name, row.group.name, row.pattern))
+
+    for word in words:
+        if not any(matches(row, word) for row in ROWS):
+            raise ValueError(f"no row matches '{word}'; --list shows them")
+    if not words:
+        return [row for row in ROWS if row.by_default]
+    return [row for row in ROWS if any(matches(row, word) for word in words)]
