@@ -44,9 +44,10 @@ class Instance {
   HostId host;
   bool crowded;
   Ref<ContextPool> contexts;
-  std::unique_ptr<Attributes> attributes;
-  std::unique_ptr<PointToPointState> point_to_point;
+  // Each of these may hold objects that use the ones above it, which are destroyed later.
   std::unique_ptr<CollectiveState> collectives;
+  std::unique_ptr<PointToPointState> point_to_point;
+  std::unique_ptr<Attributes> attributes;
   Ref<Communicator> world;
   Ref<Communicator> self;
 };

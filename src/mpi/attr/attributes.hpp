@@ -72,9 +72,11 @@ class Attributes {
   void forget_if_unused(const Keyval& keyval);
   const Attribute* find(const Object& owner, const Keyval& keyval) const;
   Attribute* find(const Object& owner, const Keyval& keyval);
+  bool is_deletable(const Object& owner, const Keyval& keyval) const;
+  std::shared_ptr<Keyval> last_deletable(const Object& owner) const;
   void append(Object& owner, const std::shared_ptr<Keyval>& keyval, void* value);
   void remove(const Object& owner, Keyval& keyval);
-  void run_delete_function(Object& owner, const Keyval& keyval);
+  void run_delete_function(Object& owner, Keyval& keyval);
   void discard_all(Object& owner);
 
   std::unordered_map<int, std::shared_ptr<Keyval>> keyvals_;

@@ -93,6 +93,7 @@ class Communicator : public Object {
   void require_inter(const char* call) const;
 
  private:
+  Communicator(Instance& instance, ContextLease lease, Ref<Group> group, Ref<Group> remote_group);
   ~Communicator() override;
   [[gnu::cold]] engine::Peer& look_up_peer(int remote_rank) const;
   void address(std::span<const Card> cards, engine::ContextId offset);

@@ -10,6 +10,7 @@
 
 namespace shoal::mpi {
 
+// From the most alike to the least.
 enum class Comparison { identical, congruent, similar, unequal };
 
 // first, first + stride, ... as far as last.

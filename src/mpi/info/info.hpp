@@ -36,8 +36,12 @@ class Info : public Object {
   std::unordered_map<std::string, std::string> values_;
 };
 
-// MPI_Info_create_env, and what MPI_INFO_ENV holds. `command` is the program and its arguments; if
-// it is empty, those of `startup` stand in. `startup` is null before MPI_Init.
+// The value of mpi_memory_alloc_kinds: any memory that the CPU can address.
+inline constexpr std::string_view memory_allocation_kinds = "mpi,system";
+
+// What MPI_INFO_ENV holds. `command` is the program and its arguments; if it is empty, those of
+// `startup` stand in. `startup` is null before MPI_Init, and always for MPI_Info_create_env, whose
+// answer MPI_Init must not change.
 Ref<Info> environment_info(std::span<const std::string> command, const Startup* startup);
 
 }  // namespace shoal::mpi

@@ -1,0 +1,112 @@
+#include "mpi/comm/communicator.hpp"
+
+#include <algorithm>
+
+#include "mpi/attr/attributes.hpp"
+#include "mpi/errors/error_handler.hpp"
+#include "mpi/p2p/buffered.hpp"
+
+namespace shoal::mpi {
+
+Communicator::Communicator(Instance& instance, ContextLease lease, Ref<Group> group,
+                           Ref<Group> remote_group)
+    : engine_(instance.engine),
+      receive_context_(lease.block()),
+      rank_(group->rank_of(engine_.self())),
+      size_(group->size()),
+      remote_size_(remote_group ? remote_group->size() : size_),
+      inter_(remote_group),
+      instance_(instance),
+      lease_(std::move(lease)),
+      group_(std::move(group)),
+      remote_group_(inter_ ? std::move(remote_group) : group_) {}
+
+Communicator::Communicator(Instance& instance, Ref<Group> group, Plan plan)
+    : Communicator(instance, ContextLease(*instance.contexts), std::move(group), nullptr) {
+  peers_ = std::make_shared<engine::Peer*[]>(remote_size_);
+  common_send_context_ = receive_context_;
+  plan_ = std::make_shared<const Plan>(std::move(plan));
+  error_handler_ = make_ref<ErrorHandler>(ErrorHandler::Action::fatal);
+}
+
+Communicator::Communicator(const Communicator& parent, ContextLease lease, Ref<Group> group,
+                           Ref<Group> remote_group)
+    : Communicator(parent.instance_, std::move(lease), std::move(group), std::move(remote_group)) {
+  peers_ = remote_group_.get() == parent.remote_group_.get()
+               ? parent.peers_
+               : std::make_shared<engine::Peer*[]>(remote_size_);
+  plan_ = parent.plan_;
+  error_handler_ = parent.error_handler_;
+  if (inter_) {
+    local_side_ = make_ref<Communicator>(parent.inter_ ? parent.local_side() : parent,
+                                         ContextLease(), group_, nullptr);
+    local_side_->receive_context_ = receive_context_ + local_side_offset;
+  }
+}
+
+Communicator::~Communicator() = default;
+
+void Communicator::adopt(std::span<const Card> local, std::span<const Card> remote) {
+  Plan agreed;
+  agreed.hosts.reserve(local.size());
+  for (const Card& card : local) agreed.hosts.push_back(card.host);
+  for (const std::span<const Card> cards : {local, remote}) {
+    for (const Card& card : cards) {
+      agreed.crowded |= card.crowded != 0;
+      instance_.contexts->skip_past(card.context);
+    }
+  }
+  if (agreed != *plan_) plan_ = std::make_shared<const Plan>(std::move(agreed));
+
+  address(inter_ ? remote : local, 0);
+  if (inter_) {
+    local_side_->plan_ = plan_;
+    local_side_->address(local, local_side_offset);
+  }
+}
+
+void Communicator::address(std::span<const Card> cards, engine::ContextId offset) {
+  common_send_context_ = cards[0].context + offset;
+  const auto agrees = [&](const Card& card) { return card.context == cards[0].context; };
+  if (std::ranges::all_of(cards, agrees)) return;
+  send_contexts_ = std::make_unique<engine::ContextId[]>(cards.size());
+  std::ranges::transform(cards, send_contexts_.get(),
+                         [&](const Card& card) { return card.context + offset; });
+}
+
+engine::Peer& Communicator::look_up_peer(int remote_rank) const {
+  return *(peers_[remote_rank] = &engine_.peer(remote_group()[remote_rank]));
+}
+
+void Communicator::set_error_handler(ErrorHandler& handler) {
+  if (!handler.suits(ErrorHandler::Target::communicator)) {
+    fail(ErrorClass::errhandler, "the error handler was not made for communicators");
+  }
+  error_handler_ = &handler;
+}
+
+void Communicator::require_intra(const char* call) const {
+  if (inter_) fail(ErrorClass::comm, "{} needs an intracommunicator", call);
+}
+
+void Communicator::require_inter(const char* call) const {
+  if (!inter_) fail(ErrorClass::comm, "{} needs an intercommunicator", call);
+}
+
+Comparison compare(const Communicator& a, const Communicator& b) {
+  if (&a == &b) return Comparison::identical;
+  if (a.is_inter() != b.is_inter()) return Comparison::unequal;
+  const Comparison remote =
+      a.is_inter() ? compare(a.remote_group(), b.remote_group()) : Comparison::identical;
+  return std::max({Comparison::congruent, compare(a.group(), b.group()), remote});
+}
+
+void free_communicator(Communicator& comm) {
+  Instance& instance = comm.instance();
+  if (&comm == instance.world.get()) fail(ErrorClass::comm, "MPI_COMM_WORLD cannot be freed");
+  if (&comm == instance.self.get()) fail(ErrorClass::comm, "MPI_COMM_SELF cannot be freed");
+  instance.attributes->erase_all(comm);
+  detach_buffer(instance, &comm);
+}
+
+}  // namespace shoal::mpi

@@ -1,0 +1,52 @@
+#include "mpi/comm/exchange.hpp"
+
+#include <algorithm>
+
+namespace shoal::mpi {
+
+Card own_card(const Instance& instance, const ContextLease& lease) {
+  return {lease.block(), instance.host, instance.crowded};
+}
+
+bool SideChannel::send_and_receive(int to, std::span<const std::byte> out, int from,
+                                   std::span<std::byte> in) const {
+  engine::Engine& engine = comm.engine();
+  engine::Peer& destination = comm.peer(to);
+  engine::Transfer receiving;
+  engine::Transfer sending;
+  engine.receive(receiving, &comm.peer(from), {comm.receive_context(traffic), from, tag},
+                 datatype::plain_bytes(in.data(), std::ssize(in)));
+  engine.send(sending, destination, {comm.send_context(to, traffic), comm.rank(), tag},
+              datatype::plain_bytes(out.data(), std::ssize(out)));
+  engine.wait_until([&] { return sending.done() && receiving.done(); });
+  engine.flush();
+  return sending.status.error == ErrorClass::success &&
+         receiving.status.error == ErrorClass::success && receiving.status.bytes == std::ssize(in);
+}
+
+// Bruck's allgather. It goes by the parent's ranks, and not by a subgroup's as a collective would,
+// because a message for the next subgroup under the same tag may arrive during this one.
+std::vector<Card> share_in_subgroup(const Communicator& comm, std::span<const int> ranks, int place,
+                                    int tag, const Card& own) {
+  const SideChannel channel{comm, Traffic::subgroup, tag};
+  const Count size = std::ssize(ranks);
+  std::vector<Card> cards(size, own);  // from `place` on, and round
+  bool whole = true;
+  for (Count known = 1; known < size; known *= 2) {
+    const Count count = std::min(known, size - known);
+    // An empty message passes a failure on, so that nobody is left waiting.
+    whole &= channel.send_and_receive(
+        ranks[(place + size - known) % size],
+        std::as_bytes(std::span(cards).first(whole ? count : 0)), ranks[(place + known) % size],
+        std::as_writable_bytes(std::span(cards).subspan(known, count)));
+  }
+  if (!whole) fail(ErrorClass::proc_failed, "a member of the group has failed");
+  std::ranges::rotate(cards, cards.end() - place);
+  return cards;
+}
+
+void check_tag(int tag) {
+  if (tag < 0) fail(ErrorClass::tag, "the tag must not be negative or a wildcard");
+}
+
+}  // namespace shoal::mpi
