@@ -6,11 +6,21 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
-file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt examples/CMakeLists.txt bench/CMakeLists.txt)
+# Everything that is installed, without the examples and tests.
+add_custom_target(product)
+
+file(GLOB parts CONFIGURE_DEPENDS src/*/CMakeLists.txt)
 foreach(part IN LISTS parts)
   cmake_path(GET part PARENT_PATH folder)
   add_subdirectory(${folder})
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  if(targets)
+    add_dependencies(product ${targets})
+  endif()
 endforeach()
+
+add_subdirectory(examples)
+add_subdirectory(bench)
 
 if(BUILD_TESTING)
   add_subdirectory(tests)

@@ -56,8 +56,10 @@ class Mpich(Mpi):
     """MVAPICH too."""
 
     def settings(self, tcp: bool, crowded: bool) -> Settings:
+        # Its network modules have shared memory of their own.
+        tcp_only = {"MPIR_CVAR_NOLOCAL": "1", "UCX_TLS": "tcp,self", "FI_PROVIDER": "tcp"}
         return Settings([] if crowded else ["-bind-to", "core"],
-                        {"MPIR_CVAR_NOLOCAL": "1"} if tcp else {})
+                        tcp_only if tcp else {})
 
 
 class IntelMpi(Mpi):
