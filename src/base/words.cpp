@@ -50,4 +50,14 @@ std::string in_quotes(std::string_view words) {
               words.size() > shown_max ? "..." : "");
 }
 
+std::string ranges_text(const std::vector<unsigned>& numbers) {
+  std::string result;
+  for (std::size_t first = 0, last = 0; first < numbers.size(); first = ++last) {
+    while (last + 1 < numbers.size() && numbers[last + 1] == numbers[last] + 1) ++last;
+    result += text("{}{}", first == 0 ? "" : ",", numbers[first]);
+    if (last > first) result += text("-{}", numbers[last]);
+  }
+  return result;
+}
+
 }  // namespace shoal

@@ -1,4 +1,4 @@
-// Reading what users type.
+// Reading what users type, and showing it back.
 #pragma once
 
 #include <cstdint>
@@ -23,5 +23,8 @@ std::uint64_t parse_number(std::string_view words, std::uint64_t least, std::uin
 
 // 'WORDS', printable and cut to a length that suits a message.
 std::string in_quotes(std::string_view words);
+
+// Such as "0-3,8", from numbers in rising order.
+std::string ranges_text(const std::vector<unsigned>& numbers);
 
 }  // namespace shoal

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "runtime/job_spec.hpp"
+#include "runtime/topology.hpp"
 
 namespace shoal::runtime {
 
@@ -39,7 +40,14 @@ struct HostBinding {
 // the host cannot give what the spec asks for; the caller adds the host's name.
 HostBinding bind_ranks(const BindingSpec& spec, std::uint32_t ranks);
 
-// How many cores this process may run on.
-std::uint32_t allowed_cores(bool hwthreads_are_cores);
+// The same for any host: each rank's CPUs, or none for a rank that is not bound.
+std::vector<Topology> plan_binding(const Topology& topology, const BindingSpec& spec,
+                                   std::uint32_t ranks);
+
+// The level of what counts as a core.
+Level core_level(const BindingSpec& spec);
+
+// What this process may run on, in as much detail as the spec needs.
+Topology own_topology(const BindingSpec& spec);
 
 }  // namespace shoal::runtime

@@ -18,6 +18,7 @@ struct HostSpec {
   std::string name;
   std::uint32_t slots = 1;
   bool spare = false;
+  std::optional<std::uint32_t> ranks_max = {};  // max_slots in a host file
 };
 
 // One of the programs between the colons.

@@ -30,9 +30,10 @@ bool belongs_to_host(std::string_view name);
 // Removes what an enclosing job gave to its rank.
 void leave_enclosing_job(Environment& environment);
 
-// `own`, less what belongs to an enclosing job and what the application withholds; over that the
-// job's and the application's variables; then PWD, the variables that tell scripts the rank's
-// place, and those that start the loader. The daemon adds the two in control/rank_messages.hpp.
+// `own`, less what belongs to an enclosing job, under the job's variables; less what the
+// application withholds, under the application's; then PWD, the variables that tell scripts the
+// rank's place, and those that start the loader. The daemon adds the two in
+// control/rank_messages.hpp.
 Environment rank_environment(Environment own, const Environment& job,
                              const Application& application, const RankPlace& place,
                              const std::filesystem::path& prefix);

@@ -1,0 +1,132 @@
+#include "cli/job_builder.hpp"
+
+#include <unistd.h>
+
+#include <algorithm>
+#include <array>
+#include <climits>
+#include <cstdlib>
+#include <filesystem>
+#include <memory>
+#include <utility>
+
+#include "base/error.hpp"
+#include "cli/flag_values.hpp"
+#include "cli/job_environment.hpp"
+#include "runtime/binding.hpp"
+#include "runtime/rank_environment.hpp"
+
+namespace shoal::cli {
+namespace {
+
+using runtime::JobSpec;
+
+std::uint32_t count_objects(const Surroundings& surroundings, const runtime::BindingSpec& binding,
+                            runtime::Level level) {
+  return runtime::split_by(surroundings.topology(binding), level).size();
+}
+
+// With no hosts named, the job runs here, with a slot for each rank that the cores can hold.
+void choose_default_hosts(Options& options, const Surroundings& surroundings) {
+  const auto lacks_hosts = [](const ProgramOptions& program) {
+    return program.demand.hosts.empty();
+  };
+  if (!options.hosts.empty() || std::ranges::none_of(options.programs, lacks_hosts)) return;
+  if (!lacks_hosts(options.programs.front())) {
+    options.hosts = std::exchange(options.programs.front().demand.hosts, {});
+    return;
+  }
+  const runtime::BindingSpec& binding = options.job.binding;
+  const std::uint32_t cores = count_objects(surroundings, binding, runtime::core_level(binding));
+  options.hosts.add(
+      {surroundings.host_name, std::max(cores / std::max(binding.cores_per_rank, 1U), 1U)});
+  if (std::ranges::all_of(options.programs, lacks_hosts)) {
+    options.job.launcher.kind = runtime::LauncherSpec::Kind::local;
+  }
+}
+
+void place(Options& options, const Surroundings& surroundings) {
+  JobSpec& job = options.job;
+  if (job.binding.ranks_per_object > 0 && options.placement.ranks_per_host == 0) {
+    // Ranks are placed before any daemon runs, so every host is taken to be built like this one.
+    const std::uint64_t objects = count_objects(surroundings, job.binding, job.binding.map_by);
+    options.placement.ranks_per_host =
+        std::min<std::uint64_t>(objects * job.binding.ranks_per_object, runtime::ranks_max);
+  }
+  job.binding.number_by_object = options.rank_order == Options::RankOrder::fill;
+  if (options.rank_order == Options::RankOrder::round_robin) job.binding.ranks_per_object = 0;
+
+  choose_default_hosts(options, surroundings);
+  std::vector<runtime::ProgramDemand> demands;
+  demands.reserve(options.programs.size());
+  for (ProgramOptions& program : options.programs) demands.push_back(std::move(program.demand));
+  runtime::Placement placement = runtime::place_ranks(options.hosts, demands, options.placement);
+  job.hosts = std::move(placement.hosts);
+  job.ranks = std::move(placement.ranks);
+
+  const auto ranks = static_cast<std::uint32_t>(job.ranks.size());
+  job.universe_size = options.universe_size.value_or(std::max(placement.slots, ranks));
+  if (job.stdin_rank >= ranks) {
+    fail(ErrorClass::arg, "--stdin: there is no rank {} among {}", *job.stdin_rank, ranks);
+  }
+}
+
+std::string absolute_path(const std::string& path, const Surroundings& surroundings) {
+  if (path.empty()) return surroundings.working_directory;
+  if (path.starts_with('/')) return path;
+  return std::filesystem::path(surroundings.working_directory) / path;
+}
+
+void read_timeout_variable(JobSpec& job, const runtime::Environment& environment) {
+  const auto variable = environment.find("MPIEXEC_TIMEOUT");
+  if (variable == environment.end()) return;
+  const std::string_view value = trimmed(variable->second);
+  if (value.empty() || value == "-1") return;
+  try {
+    job.timeout = parse_duration(value);
+  } catch (const Error& error) {
+    fail(ErrorClass::arg, "MPIEXEC_TIMEOUT: {}", error.what());
+  }
+}
+
+}  // namespace
+
+Surroundings own_surroundings() {
+  std::array<char, HOST_NAME_MAX + 1> host_name{};
+  ::gethostname(host_name.data(), HOST_NAME_MAX);
+  // This keeps the symbolic links in $PWD: the path behind them is often not there on other hosts.
+  const std::unique_ptr<char, decltype(&std::free)> folder(::get_current_dir_name(), std::free);
+  if (!folder) fail_with_errno("cannot tell the working directory");
+  return {runtime::own_environment(), folder.get(), host_name[0] ? host_name.data() : "localhost",
+          runtime::own_topology, shoal::warn};
+}
+
+JobSpec build_job(Options options, const Surroundings& surroundings) {
+  JobSpec& job = options.job;
+  for (const ProgramOptions& program : options.programs) {
+    const std::string& folder =
+        program.working_directory.empty() ? options.working_directory : program.working_directory;
+    job.applications.push_back({program.command, {}, absolute_path(folder, surroundings), {}});
+  }
+  set_environments(job, options, surroundings);
+  place(options, surroundings);
+  if (!options.has_timeout) read_timeout_variable(job, surroundings.environment);
+  if (job.name.empty()) job.name = std::filesystem::path(job.applications[0].command[0]).filename();
+  return std::move(job);
+}
+
+std::string describe_placement(const JobSpec& job) {
+  std::vector<std::vector<unsigned>> ranks(job.hosts.size());
+  for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
+    ranks[static_cast<std::size_t>(job.ranks[rank].host)].push_back(rank);
+  }
+  std::string lines;
+  for (std::size_t index = 0; index < job.hosts.size(); ++index) {
+    const runtime::HostSpec& host = job.hosts[index];
+    lines += text("{} slots={}{} ranks={}\n", host.name, host.slots, host.spare ? " spare" : "",
+                  ranks[index].empty() ? "none" : ranges_text(ranks[index]));
+  }
+  return lines;
+}
+
+}  // namespace shoal::cli

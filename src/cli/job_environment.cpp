@@ -1,0 +1,138 @@
+#include "cli/job_environment.hpp"
+
+#include <arpa/inet.h>
+#include <ifaddrs.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "base/error.hpp"
+#include "base/settings.hpp"
+#include "cli/spelling.hpp"
+#include "runtime/rank_environment.hpp"
+
+namespace shoal::cli {
+namespace {
+
+using Inherit = EnvironmentOptions::Inherit;
+using runtime::Environment;
+
+bool is_setting(std::string_view name) {
+  return std::ranges::any_of(setting_table(), [&](const SettingInfo& setting) {
+    return name == setting.name || (setting.alias && name == setting.alias);
+  });
+}
+
+// Even -genvnone leaves what a login would set, and Shoal's settings.
+bool is_always_passed(const std::string& name) {
+  static const std::set<std::string> login{"HOME", "LOGNAME", "PATH", "SHELL", "USER"};
+  return login.contains(name) || is_setting(name);
+}
+
+// What the flags give by name.
+Environment named_variables(const EnvironmentOptions& options, const Environment& own) {
+  Environment named = options.set;
+  for (const std::set<std::string>* patterns : {&options.exported, &options.listed}) {
+    for (const std::string& pattern : *patterns) {
+      const std::string stem = pattern.substr(0, pattern.find('*'));
+      for (auto entry = own.lower_bound(stem); entry != own.end() && entry->first.starts_with(stem);
+           ++entry) {
+        if (stem != pattern || entry->first == pattern) named.insert(*entry);
+      }
+    }
+  }
+  return named;
+}
+
+// A setting has two names, and a flag must win over an inherited value under either.
+void lay_over(Environment& environment, const Environment& changes) {
+  for (const auto& [name, value] : changes) environment[name] = value;
+  for (const SettingInfo& setting : setting_table()) {
+    if (setting.alias && changes.contains(setting.alias) && !changes.contains(setting.name) &&
+        environment.contains(setting.name)) {
+      environment[setting.name] = changes.at(setting.alias);
+    }
+  }
+}
+
+std::string network_of(const std::string& interface) {
+  ifaddrs* first = nullptr;
+  if (::getifaddrs(&first) != 0) fail_with_errno("cannot list the network interfaces");
+  const std::unique_ptr<ifaddrs, decltype(&::freeifaddrs)> owner(first, ::freeifaddrs);
+  const auto host_order = [](const sockaddr* address) {
+    return ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr);
+  };
+  for (const ifaddrs* entry = first; entry; entry = entry->ifa_next) {
+    if (entry->ifa_name == interface && entry->ifa_addr && entry->ifa_addr->sa_family == AF_INET) {
+      const std::uint32_t mask = host_order(entry->ifa_netmask);
+      return text("{}/{}", address_text(host_order(entry->ifa_addr) & mask), address_text(mask));
+    }
+  }
+  fail(ErrorClass::arg, "-iface: this host has no interface '{}' with an IPv4 address",
+       printable(interface));
+}
+
+void check_settings(const Environment& job, const Environment& application) {
+  read_settings([&](const char* name) -> const char* {
+    for (const Environment* environment : {&application, &job}) {
+      if (const auto found = environment->find(name); found != environment->end()) {
+        return found->second.c_str();
+      }
+    }
+    return nullptr;
+  });
+}
+
+// A misspelt setting would otherwise be connected to nothing.
+void warn_of_misspellings(const Environment& environment, const Surroundings& surroundings) {
+  for (const auto& [name, value] : environment) {
+    if (!name.starts_with("SHOAL_") || is_setting(name)) continue;
+    for (const SettingInfo& setting : setting_table()) {
+      if (edit_distance(name, setting.name) > 2) continue;
+      surroundings.warn(
+          text("{} is not a setting; did you mean {}?", printable(name), setting.name));
+      break;
+    }
+  }
+}
+
+}  // namespace
+
+void set_environments(runtime::JobSpec& job, const Options& options,
+                      const Surroundings& surroundings) {
+  Environment own = surroundings.environment;
+  runtime::leave_enclosing_job(own);
+  Environment named = named_variables(options.environment, own);
+  if (!options.interface.empty()) named["SHOAL_NETMASK"] = network_of(options.interface);
+  // Daemons read the job's settings, and with one program, its settings are the job's.
+  if (options.programs.size() == 1)
+    lay_over(named, named_variables(options.programs[0].environment, own));
+  job.environment = own;
+  std::erase_if(job.environment,
+                [](const auto& entry) { return runtime::belongs_to_host(entry.first); });
+  lay_over(job.environment, named);
+  check_settings(job.environment, {});
+  warn_of_misspellings(job.environment, surroundings);
+
+  for (std::size_t index = 0; index < options.programs.size(); ++index) {
+    const ProgramOptions& program = options.programs[index];
+    runtime::Application& application = job.applications[index];
+    if (options.programs.size() > 1) {
+      application.environment = named_variables(program.environment, own);
+      check_settings(job.environment, application.environment);
+    }
+    if (!program.search_path.empty()) {
+      const auto path = application.environment.try_emplace("PATH", job.environment["PATH"]).first;
+      path->second = program.search_path + ':' + path->second;
+    }
+    const Inherit inherit = program.environment.inherit == Inherit::unsaid
+                                ? options.environment.inherit
+                                : program.environment.inherit;
+    if (inherit != Inherit::listed) continue;
+    for (const auto& [name, value] : own) {
+      if (!named.contains(name) && !is_always_passed(name)) application.withheld.push_back(name);
+    }
+  }
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,38 @@
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/version.hpp"
+#include "cli/command_line.hpp"
+#include "cli/job_builder.hpp"
+#include "runtime/coordinator.hpp"
+
+namespace {
+
+int print(const std::string& lines) {
+  if (std::fputs(lines.c_str(), stdout) < 0 || std::fflush(stdout) != 0) {
+    shoal::fail_with_errno("cannot write to standard output");
+  }
+  return EXIT_SUCCESS;
+}
+
+}  // namespace
+
+int main(int argc, char** argv) try {
+  using namespace shoal;
+  using Action = cli::Options::Action;
+  cli::Options options = cli::parse_command_line({argv + 1, argv + argc});
+  const Action action = options.action;
+  if (action == Action::help) return print(cli::help_text());
+  if (action == Action::version) return print(text("mpiexec (Shoal) {}\n", version()));
+
+  const bool display_map = options.display_map;
+  const runtime::JobSpec job = cli::build_job(std::move(options), cli::own_surroundings());
+  if (action == Action::dry_run) return print(cli::describe_placement(job));
+  if (display_map) std::fputs(cli::describe_placement(job).c_str(), stderr);
+  return runtime::run_job(job);
+} catch (const std::exception& error) {
+  std::fprintf(stderr, "%s: %s\n", program_invocation_short_name, error.what());
+  return EXIT_FAILURE;
+}

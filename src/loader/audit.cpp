@@ -1,0 +1,100 @@
+// The LD_AUDIT library that mpiexec gives every rank. The dynamic linker asks it about each library
+// before it searches, so a program gets Shoal whatever its RPATH or its dlopen path says.
+//
+// It defines no la_pltenter or la_symbind: those would send calls through a slow trampoline.
+// The dynamic linker calls it with its own lock held, which also covers the two buffers here.
+#include <link.h>
+#include <sys/syscall.h>
+
+#include "loader/elf_symbols.hpp"
+#include "loader/freestanding.hpp"
+#include "loader/library_names.hpp"
+
+namespace shoal::loader {
+namespace {
+
+constinit Text library_folder;  // the installation's lib/
+constinit Text scratch;
+const char* program_name = "the program";
+
+// With no libc there is no dladdr, so the loader finds its own path in LD_AUDIT.
+void find_library_folder(const char* list) {
+  for (; *list; ++list) {
+    const char* rest = after(list, "shoal/libshoal-loader.so");
+    if (rest && (*rest == ':' || !*rest)) return;
+    library_folder << *list;
+    if (*list == ':') library_folder.clear();
+  }
+}
+
+[[gnu::constructor]] void start(int argc, char** argv, char** environment) {
+  if (argc > 0) program_name = argv[0];
+  for (; *environment; ++environment) {
+    if (const char* list = after(*environment, "LD_AUDIT=")) return find_library_folder(list);
+  }
+}
+
+// To fail only the one dlopen would let a program fall back to running alone, once for each rank.
+[[noreturn]] void refuse(const char* reason, const char* library) {
+  scratch.clear()
+      << "shoal: " << program_name << ' ' << reason << " (" << library
+      << "). Shoal runs C and C++ programs built for the MPI standard ABI or MPICH's.\n";
+  system_call(SYS_write, 2, scratch.data(), static_cast<long>(scratch.size()));
+  for (;;) system_call(SYS_exit_group, 126);
+}
+
+// Compiler wrappers list MPICH's Fortran and C++ libraries whether or not a program uses them, and
+// a library may hold bindings that are never called. So only a program's own use counts.
+void refuse_if_used(const link_map& asker, Library library, const char* name) {
+  if (asker.l_prev) return;
+  const ElfSymbols program(asker);
+  if (library == Library::mpich_fortran && program.mentions("mpi_init_")) {
+    refuse("uses MPICH's Fortran bindings", name);
+  }
+  if (library == Library::mpich_cxx &&
+      (program.mentions("_ZN3MPI4Init") || program.mentions("_ZN3MPI10COMM_WORLD"))) {
+    refuse("uses the MPI:: classes of MPICH's C++ bindings", name);
+  }
+}
+
+char* in_library_folder(const char* file) {
+  return (scratch.clear() << library_folder.data() << file).data();
+}
+
+}  // namespace
+
+#pragma GCC visibility push(default)
+
+// Nothing that later versions of the interface add is needed.
+extern "C" unsigned la_version(unsigned /*newest*/) { return 1; }
+
+extern "C" char* la_objsearch(const char* name, uintptr_t* cookie, unsigned step) {
+  switch (const Library library = step == LA_SER_ORIG ? library_named(name) : Library::not_mpi) {
+    case Library::not_mpi: break;
+    case Library::standard_abi: return in_library_folder("libmpi_abi.so.1");
+    case Library::mpich_fortran:
+    case Library::mpich_cxx:
+      // A cookie starts as the address of the object's link map.
+      refuse_if_used(*reinterpret_cast<const link_map*>(*cookie), library, name);
+      [[fallthrough]];
+    case Library::mpich_abi: return in_library_folder("shoal/mpich/libmpi.so.12");
+    case Library::open_mpi: refuse("was built for Open MPI", name);
+    case Library::other_abi: refuse("was built for an MPI ABI that Shoal lacks", name);
+  }
+  return const_cast<char*>(name);
+}
+
+// Catches an MPI under a name that we do not know, or inside another library, before its code runs.
+// Profilers and serial stubs define MPI's functions too, but not these internals.
+extern "C" unsigned la_objopen(link_map* object, Lmid_t /*space*/, uintptr_t* /*cookie*/) {
+  const ElfSymbols symbols(*object);
+  if (symbols.defines("PMPI_Init") && !after(object->l_name, library_folder.data()) &&
+      (symbols.defines("MPIR_Err_create_code") || symbols.defines("ompi_mpi_init"))) {
+    refuse("brings its own MPI", *object->l_name ? object->l_name : "linked in");
+  }
+  return 0;
+}
+
+#pragma GCC visibility pop
+
+}  // namespace shoal::loader

@@ -1,0 +1,71 @@
+#include "loader/library_names.hpp"
+
+#include "loader/freestanding.hpp"
+
+namespace shoal::loader {
+namespace {
+
+constexpr int no_version = -1;
+constexpr int any_version = -2;
+
+struct Name {
+  const char* stem;  // between "lib" and ".so"
+  int version;       // the first number after ".so"
+  Library library;
+};
+
+// The first match counts.
+constexpr Name names[]{
+    {"mpi_abi", 1, Library::standard_abi},
+    {"mpi_abi", no_version, Library::standard_abi},
+    {"mpi_abi", any_version, Library::other_abi},  // drafts of the standard
+
+    {"mpi", 12, Library::mpich_abi},
+    {"mpi", 0, Library::mpich_abi},  // MVAPICH 4, and MPICH built from its repository
+    // Whoever opens this name finds out at run time which MPI it is, as mpi4py does.
+    {"mpi", no_version, Library::mpich_abi},
+    {"mpi", any_version, Library::open_mpi},
+    {"mpich", 12, Library::mpich_abi},
+    {"mpich", no_version, Library::mpich_abi},
+    {"mpich", any_version, Library::other_abi},
+    {"mpi_mt", 12, Library::mpich_abi},  // Intel MPI before 2019
+
+    {"mpifort", any_version, Library::mpich_fortran},
+    {"mpichfort", any_version, Library::mpich_fortran},
+    {"mpichf90", any_version, Library::mpich_fortran},
+    {"mpicxx", any_version, Library::mpich_cxx},
+    {"mpichcxx", any_version, Library::mpich_cxx},
+    {"mpi_ilp64", any_version, Library::other_abi},
+
+    {"mpi_cxx", any_version, Library::open_mpi},
+    {"mpi_mpifh", any_version, Library::open_mpi},
+    {"mpi_usempi", any_version, Library::open_mpi},
+    {"mpi_usempi_ignore_tkr", any_version, Library::open_mpi},
+    {"mpi_usempif08", any_version, Library::open_mpi},
+};
+
+// `suffix` is what follows ".so".
+bool has_version(const char* suffix, int wanted) {
+  if (!*suffix) return wanted < 0;
+  if (suffix[0] != '.' || suffix[1] < '0' || suffix[1] > '9') return false;
+  int version = 0;
+  for (++suffix; *suffix >= '0' && *suffix <= '9' && version < 1000; ++suffix) {
+    version = version * 10 + (*suffix - '0');
+  }
+  return wanted == any_version || version == wanted;
+}
+
+}  // namespace
+
+Library library_named(const char* path) {
+  const char* stem = after(last_part(path), "lib");
+  if (!stem) return Library::not_mpi;
+  for (const Name& name : names) {
+    const char* rest = after(stem, name.stem);
+    const char* suffix = rest ? after(rest, ".so") : nullptr;
+    if (suffix && has_version(suffix, name.version)) return name.library;
+  }
+  return Library::not_mpi;
+}
+
+}  // namespace shoal::loader

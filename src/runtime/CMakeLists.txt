@@ -1,0 +1,1 @@
+shoal_layer(runtime shoal_control PkgConfig::hwloc)
