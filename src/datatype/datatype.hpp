@@ -67,7 +67,7 @@ class Datatype final : public Object {
   bool predefined_ = false;
   bool is_named_ = false;
   Named named_ = Named::byte;
-  // By BuiltinOp, and null where there is none. Only a predefined type has any.
+  // By BuiltinOp, and null where there is none. Only a named type has any.
   Kernel kernels_[builtin_op_count] = {};
   std::unique_ptr<Definition> definition_;
   std::string name_;

@@ -3,9 +3,9 @@
 
 #include <array>
 #include <map>
-#include <tuple>
+#include <vector>
 
-#include "datatype/datatype.hpp"
+#include "datatype/decode.hpp"
 
 namespace shoal::datatype {
 
@@ -37,12 +37,12 @@ class Predefined {
   Datatype* value_index(const Datatype& value, const Datatype& index);
 
  private:
-  Datatype& f90_type(TypeClass type_class, int precision, int range, Named same);
-  void choose_kernels(Datatype& type) const;
+  static Ref<Datatype> adopt(std::unique_ptr<Definition> definition);
+  void add_named(Named which, std::string_view name, std::unique_ptr<Definition> definition);
+  Datatype& f90_type(Combiner combiner, std::vector<int> arguments, Named same);
 
-  CpuLevel level_ = host_cpu_level();
   std::array<Ref<Datatype>, named_count> named_;
-  std::map<std::tuple<TypeClass, int, int>, Ref<Datatype>> f90_types_;
+  std::map<std::pair<Combiner, std::vector<int>>, Ref<Datatype>> f90_types_;
   std::map<std::pair<const Datatype*, const Datatype*>, Ref<Datatype>> unnamed_pairs_;
 };
 
