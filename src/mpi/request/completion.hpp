@@ -25,7 +25,8 @@ concept RequestArray = requires(Array array, int index, const Status& status, co
   array.release(index);
   // All but MPI_ERROR. This and set_error() do nothing if the program ignores statuses.
   array.set_status(index, status);
-  // MPI_ERROR, with null for MPI_SUCCESS. Only a call that throws ErrorClass::in_status sets it.
+  // MPI_ERROR, with null for MPI_SUCCESS. It is set in an empty status, and by a call that throws
+  // ErrorClass::in_status.
   array.set_error(index, error);
   // Names whose handler is to hear of the exception that follows. Take a reference. May be null.
   array.blame(communicator);
@@ -63,6 +64,12 @@ void end(Array& array, int index, Request& request) {
   }
 }
 
+template <RequestArray Array>
+void set_empty_status(Array& array, int slot) {
+  array.set_status(slot, Status{});
+  array.set_error(slot, nullptr);
+}
+
 // Hands complete requests to the program, one status slot after another.
 template <RequestArray Array>
 class Delivery {
@@ -75,7 +82,7 @@ class Delivery {
     fill_slot(request.status());
     if (ending_ == Ending::end) end(array_, index, request);
   }
-  void add_empty() { fill_slot(Status{}); }
+  void add_empty() { set_empty_status(array_, slots_++); }
   void add_pending(const Error& pending) {
     explain_every_slot();
     array_.set_error(slots_++, &pending);
@@ -133,7 +140,7 @@ template <RequestArray Array>
 // For the calls with one status. A request that is null or inactive gives the empty one.
 template <RequestArray Array>
 void deliver_one(Array& array, int index, Request* request, Ending ending) {
-  if (!is_complete(request)) return array.set_status(0, Status{});
+  if (!is_complete(request)) return set_empty_status(array, 0);
   if (!request->is_plain()) [[unlikely]]
     return deliver_unusual(array, index, *request, ending);
   array.set_status(0, request->status());
@@ -199,7 +206,7 @@ template <RequestArray Array>
 void deliver_any(Instance& instance, Array& array, int found, int& index, Ending ending) {
   if (found == array.size()) {
     index = undefined;
-    return array.set_status(0, Status{});
+    return set_empty_status(array, 0);
   }
   index = found;
   if (ending == Ending::end) instance.point_to_point->bookmarks.set(array.address(), found + 1);
