@@ -1,0 +1,92 @@
+// Runs an algorithm in each of the three forms.
+#pragma once
+
+#include <tuple>
+#include <vector>
+
+#include "mpi/coll/collectives.hpp"
+#include "mpi/coll/reduction.hpp"
+#include "mpi/coll/schedule.hpp"
+
+namespace shoal::mpi::coll {
+
+// A nonblocking or persistent collective.
+class ScheduleRequest : public Request, private Schedule, private engine::ProgramTask {
+ public:
+  void start() final;
+
+ protected:
+  ScheduleRequest(Communicator& comm, bool persistent);
+
+  virtual Task run(Team& team) = 0;
+
+  // Each makes an argument safe to use after the call has returned.
+  void keep(Buffer& buffer) { hold(buffer.type); }
+  void keep(Blocks& blocks);
+  void keep(IntView& values);
+  void keep(Reduction& reduction);
+  void keep(Shares& shares) { keep(shares.counts); }
+  void keep(int& /*root*/) {}
+  void keep(std::vector<std::byte>& /*record*/) {}
+  void keep(RecordsReady& /*callback*/) {}
+
+ private:
+  void hold(const Object* object);
+  void wake() final;
+  void run_on_program_thread() final;
+  void settle();
+  std::string failure_cause() const final;
+
+  Team team_;
+  Task task_;
+  Ref<ScheduleRequest> under_way_;
+  bool runs_programs_code_ = false;
+  // What the algorithm threw, if anything.
+  ErrorClass thrown_ = ErrorClass::success;
+  std::string thrown_cause_;
+
+  std::vector<Ref<const Object>> held_;
+  std::vector<std::vector<Count>> arrays_;
+  std::vector<std::vector<const datatype::Datatype*>> type_arrays_;
+};
+
+template <auto intra, auto inter, class... Arguments>
+class RequestFor final : public ScheduleRequest {
+ public:
+  RequestFor(Communicator& comm, bool persistent, const Arguments&... arguments)
+      : ScheduleRequest(comm, persistent), arguments_(arguments...) {
+    std::apply([this](Arguments&... each) { (keep(each), ...); }, arguments_);
+  }
+
+  [[gnu::noinline]] static Ref<Request> make(Form form, Communicator& comm,
+                                             const Arguments&... arguments) {
+    Ref<Request> request = new RequestFor(comm, form == Form::persistent, arguments...);
+    if (form == Form::nonblocking) request->start();
+    return request;
+  }
+
+ private:
+  Task run(Team& team) override {
+    return std::apply(
+        [&](const Arguments&... each) {
+          return communicator_->is_inter() ? inter(team, each...) : intra(team, each...);
+        },
+        arguments_);
+  }
+
+  std::tuple<Arguments...> arguments_;
+};
+
+// `intra` and `inter` are the algorithms for the two kinds of communicator. The arguments have been
+// checked: a call that is refused takes no tag, so that the program can make it again.
+template <auto intra, auto inter, class... Arguments>
+Ref<Request> launch(Form form, Communicator& comm, const Arguments&... arguments) {
+  if (form != Form::blocking)
+    return RequestFor<intra, inter, Arguments...>::make(form, comm, arguments...);
+  Schedule schedule(comm, true);
+  Team team(schedule, comm, Tags(comm, false));
+  schedule.conclude(comm.is_inter() ? inter(team, arguments...) : intra(team, arguments...));
+  return {};
+}
+
+}  // namespace shoal::mpi::coll
