@@ -40,6 +40,12 @@ def processes() -> set[int]:
     return {pid for pid in pids if process_state(pid)}
 
 
+def send_signal(pids: set[int], number: int) -> None:
+    for pid in pids:
+        with contextlib.suppress(ProcessLookupError):
+            os.kill(pid, number)
+
+
 class Traffic(NamedTuple):
     bytes: int
     packets: int
@@ -70,7 +76,5 @@ def killing_leftovers() -> Iterator[set[int]]:
         yield before
     finally:
         while leftovers := processes() - before:
-            for pid in leftovers:
-                with contextlib.suppress(ProcessLookupError):
-                    os.kill(pid, signal.SIGKILL)
+            send_signal(leftovers, signal.SIGKILL)
             time.sleep(0.01)

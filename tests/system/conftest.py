@@ -7,6 +7,7 @@ folder; the default is build/release.
 
 import contextlib
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -52,17 +53,29 @@ def program(prefix):
 
 
 @pytest.fixture
-def mpicc(prefix, sanitized, tmp_path):
+def mpicc(prefix, tmp_path):
     """mpicc(source_text, *flags) compiles a program with the build's wrapper and gives its path."""
 
     def compile_program(source, *flags, name="program"):
         (tmp_path / f"{name}.c").write_text(source)
-        sanitizers = ["-fsanitize=address,undefined"] if sanitized else []
-        command = [prefix / "bin/mpicc", f"{name}.c", "-o", name, *sanitizers, *flags]
-        jobs.run(command, cwd=tmp_path)
+        jobs.run([prefix / "bin/mpicc", f"{name}.c", "-o", name, *flags], cwd=tmp_path)
         return tmp_path / name
 
     return compile_program
+
+
+@pytest.fixture
+def start_paused(program):
+    """Starts programs/all_pairs.c and gives the job and its ranks' process ids. The ranks wait
+    until jobs.finish(job)."""
+
+    def start(launcher, ranks, **options):
+        job = launcher.start("-n", ranks, program("all_pairs"), "pause", stdin=subprocess.PIPE,
+                             **options)
+        pids = dict(map(int, job.stdout.readline().split()) for _ in range(ranks))
+        return job, [pids[rank] for rank in range(ranks)]
+
+    return start
 
 
 @pytest.fixture

@@ -1,0 +1,28 @@
+"""The benchmark runs, and its ratios are those of its figures. No figure is judged here."""
+
+import json
+
+import pytest
+
+from harness import jobs, sandbox
+
+
+def test_rows_are_measured_on_shoal_and_on_a_peer(prefix, tmp_path):
+    rows = ["shm/oneway-8", "shm/solver", "tcp/oneway-4m", "launch/2"]
+    command = [sandbox.ROOT / "bench/run", *rows, "--build", prefix, "--peers", prefix,
+               "--rounds", 2, "--limit", 120, "--json", tmp_path / "results.json"]
+    table = jobs.run(command, deadline=280).stdout
+    results = json.loads((tmp_path / "results.json").read_text())
+    assert results["libraries"]["Shoal"].startswith("Shoal")
+    assert [row["name"] for row in results["rows"]] == rows
+    for row in results["rows"]:
+        ours, theirs = (result["rounds"] for result in row["results"].values())
+        assert len(ours) == len(theirs) == 2
+        assert row["ratio"] == pytest.approx(min(ours) / min(theirs))
+        assert row["name"] in table
+
+
+def test_an_unknown_row_is_refused():
+    result = jobs.run([sandbox.ROOT / "bench/run", "shm/nothing"], check=False)
+    assert result.returncode == 2
+    assert "shm/nothing" in result.stderr
