@@ -28,9 +28,7 @@ get_target_property(sources shoal_cli SOURCES)
 list(FILTER sources EXCLUDE REGEX "/compiler_wrapper\\.cpp$")
 set_target_properties(shoal_cli PROPERTIES SOURCES "${sources}")
 
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/runtime/coordinator.cpp)
-  return()
-endif()
 shoal_command(mpiexec mpirun mpiexec_main.cpp)
 target_link_libraries(mpiexec PRIVATE shoal_cli)
-add_dependencies(mpiexec shoal-loader)
+add_dependencies(mpiexec shoal-daemon shoal-loader)
+target_link_options(mpiexec PRIVATE -static-libstdc++ -static-libgcc)  # for a quick start

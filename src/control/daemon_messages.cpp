@@ -1,0 +1,49 @@
+#include "control/daemon_messages.hpp"
+
+#include "control/rank_fields.hpp"
+
+namespace shoal::control {
+
+static void fields(Archive& archive, Summons& message) {
+  archive(message.host, message.secret, message.addresses, message.port);
+}
+
+static void fields(Archive& archive, Prepare& message) { archive(message.plan); }
+static void fields(Archive& archive, Start& message) { archive(message.job_crowded); }
+static void fields(Archive& archive, Release& message) { archive(message.index); }
+static void fields(Archive& archive, Input& message) { archive(message.bytes); }
+static void fields(Archive& archive, OutputTaken& message) {
+  archive(message.index, message.window_bytes);
+  archive.choice(message.stream, Stream::error);
+}
+static void fields(Archive& archive, Signal& message) { archive(message.number); }
+static void fields(Archive& archive, End& message) { archive(message.signal); }
+static void fields(Archive& archive, ToDaemon& message) { archive(message.host, message.order); }
+
+static void fields(Archive& archive, Prepared& message) { archive(message.crowded); }
+static void fields(Archive& archive, Joined& message) { archive(message.index); }
+static void fields(Archive& archive, Finalized& message) { archive(message.index); }
+static void fields(Archive& archive, Aborted& message) { archive(message.index, message.abort); }
+static void fields(Archive& archive, Vanished& message) { archive(message.index); }
+static void fields(Archive& archive, Exited& message) {
+  archive(message.index, message.status, message.signal);
+}
+static void fields(Archive& archive, Output& message) {
+  archive(message.index, message.bytes);
+  archive.choice(message.stream, Stream::error);
+}
+static void fields(Archive& archive, InputTaken& message) { archive(message.wanted); }
+static void fields(Archive& archive, Remark& message) { archive(message.words); }
+static void fields(Archive& archive, Trouble& message) { archive(message.status, message.reason); }
+static void fields(Archive& archive, FromDaemon& message) { archive(message.host, message.report); }
+
+Bytes encode(const Summons& message) { return to_frame(message); }
+Bytes encode(const ToDaemon& message) { return to_frame(message); }
+Bytes encode(const FromDaemon& message) { return to_frame(message); }
+Summons decode_summons(std::span<const std::uint8_t> cbor) { return from_cbor<Summons>(cbor); }
+ToDaemon decode_to_daemon(std::span<const std::uint8_t> cbor) { return from_cbor<ToDaemon>(cbor); }
+FromDaemon decode_from_daemon(std::span<const std::uint8_t> cbor) {
+  return from_cbor<FromDaemon>(cbor);
+}
+
+}  // namespace shoal::control

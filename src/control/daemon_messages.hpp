@@ -1,0 +1,128 @@
+// What the coordinator and the daemons say to each other, framed as in rank_messages.hpp.
+//
+// Each message names the host that it is for or from, and no message depends on the connection
+// that carried it, so a daemon can relay for others without reading further.
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "control/rank_messages.hpp"
+
+namespace shoal::control {
+
+// What a daemon reads from its standard input, after a Greeting.
+struct Summons {
+  HostId host{};
+  Secret secret{};
+  std::vector<std::uint32_t> addresses;  // of its parent; none if standard input leads there
+  std::uint16_t port = 0;
+};
+
+enum class Stream : std::uint8_t { output, error };
+
+// Of one rank's stream, at most the plan's window is on its way. Each message counts for this much
+// more than its bytes, which bounds the memory that very short ones take.
+inline constexpr std::uint32_t output_overhead_bytes = 64;
+
+// To a daemon. Location also answers a Lookup, and tells every daemon of a lost process.
+
+// The answer is Prepared or Trouble. No rank starts until every host is prepared.
+struct Prepare {
+  std::vector<std::uint8_t> plan;  // see runtime/host_plan.hpp
+};
+struct Start {
+  bool job_crowded = false;
+};
+// The answer to Finalized.
+struct Release {
+  std::uint32_t index = 0;
+};
+// For the ranks that read standard input. The answer is InputTaken; only then comes the next.
+struct Input {
+  std::string bytes;  // empty at the end
+};
+struct OutputTaken {
+  std::uint32_t index = 0;
+  Stream stream = Stream::output;
+  std::uint32_t window_bytes = 0;
+};
+struct Signal {
+  int number = 0;
+};
+// End all processes, beginning with this signal, and answer Done. 0: the ranks ended by themselves.
+struct End {
+  int signal = 0;
+};
+
+using Order = std::variant<Prepare, Start, Location, Release, Input, OutputTaken, Signal, End>;
+
+// From a daemon. It also passes on Lookup, and Publish as a Location.
+
+struct Prepared {
+  bool crowded = false;
+};
+struct Joined {
+  std::uint32_t index = 0;
+};
+struct Finalized {
+  std::uint32_t index = 0;
+};
+struct Aborted {
+  std::uint32_t index = 0;
+  Abort abort;
+};
+// The MPI program is gone without finalizing, but the script around it still runs.
+struct Vanished {
+  std::uint32_t index = 0;
+};
+struct Exited {
+  std::uint32_t index = 0;
+  int status = 0;
+  int signal = 0;  // that killed it, or 0
+};
+struct Output {
+  std::uint32_t index = 0;
+  Stream stream = Stream::output;
+  std::string bytes;  // empty: no more is expected, so an unfinished line need not wait
+};
+struct InputTaken {
+  bool wanted = true;  // some rank of the host still has its standard input open
+};
+// For the user.
+struct Remark {
+  std::string words;
+};
+// The job cannot run.
+struct Trouble {
+  int status = 1;
+  std::string reason;
+};
+// The daemon was told from outside to stop, and is ending its ranks.
+struct Leaving {};
+// Nothing of the job is left on the host. The daemon exits when its parent hangs up.
+struct Done {};
+
+using Report = std::variant<Prepared, Joined, Location, Lookup, Finalized, Aborted, Vanished,
+                            Exited, Output, InputTaken, Remark, Trouble, Leaving, Done>;
+
+struct ToDaemon {
+  HostId host{};
+  Order order;
+};
+struct FromDaemon {
+  HostId host{};
+  Report report;
+};
+
+std::vector<std::uint8_t> encode(const Summons& message);
+std::vector<std::uint8_t> encode(const ToDaemon& message);
+std::vector<std::uint8_t> encode(const FromDaemon& message);
+Summons decode_summons(std::span<const std::uint8_t> cbor);
+ToDaemon decode_to_daemon(std::span<const std::uint8_t> cbor);
+FromDaemon decode_from_daemon(std::span<const std::uint8_t> cbor);
+
+}  // namespace shoal::control

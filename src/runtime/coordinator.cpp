@@ -1,0 +1,278 @@
+// Ties the job's state to its daemons, to mpiexec's standard streams, to signals and to the clock.
+#include "runtime/coordinator.hpp"
+
+#include <sys/ioctl.h>
+
+#include <algorithm>
+#include <cstring>
+#include <filesystem>
+
+#include "base/settings.hpp"
+#include "base/text.hpp"
+#include "runtime/coordinator/console.hpp"
+#include "runtime/coordinator/fleet.hpp"
+#include "runtime/coordinator/job.hpp"
+#include "runtime/host_plan.hpp"
+#include "runtime/io/child.hpp"
+
+namespace shoal::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+
+constexpr auto ending_time_max = 15s;   // well over what a daemon takes to get through to SIGKILL
+constexpr auto launcher_patience = 2s;  // after its daemon is gone
+constexpr auto reader_patience = 1s;    // for the last output of a job that was cut short
+constexpr auto second_interrupt_gap = 100ms;  // timeout(1) sends one signal twice
+
+// All ranks' output on its way comes to about 16 MiB a stream, within limits for each rank.
+std::uint32_t output_window_bytes(std::size_t ranks) {
+  return std::clamp<std::size_t>((16 << 20) / std::max<std::size_t>(ranks, 1), 32 << 10, 512 << 10);
+}
+
+std::uint32_t random_job_id() {
+  return std::bit_cast<std::uint32_t>(random_token<std::array<unsigned char, 4>>());
+}
+
+// As the first program's ranks will see them. A bad one is refused here, once for all ranks.
+Settings job_settings(const JobSpec& spec) {
+  return read_settings([&](const char* name) -> const char* {
+    for (const Environment* layer : {&spec.applications.at(0).environment, &spec.environment}) {
+      if (const auto entry = layer->find(name); entry != layer->end()) return entry->second.c_str();
+    }
+    return std::getenv(name);
+  });
+}
+
+bool reads_input(const JobSpec& spec, std::uint32_t index) {
+  return spec.stdin_to_all || spec.stdin_rank == index;
+}
+
+// What is the same for all hosts.
+HostPlan common_plan(const JobSpec& spec) {
+  HostPlan plan;
+  plan.job = random_job_id();
+  plan.size = spec.ranks.size();
+  plan.universe_size = spec.universe_size;
+  for (const RankSpec& rank : spec.ranks) {
+    if (plan.placement.empty() || plan.placement.back().host != rank.host) {
+      plan.placement.push_back({rank.host, 0});
+    }
+    ++plan.placement.back().ranks;
+  }
+  plan.applications = spec.applications;
+  plan.environment = spec.environment;
+  plan.binding = spec.binding;
+  plan.survives_failures = spec.on_failure == JobSpec::OnFailure::keep_going;
+  for (const Application& application : spec.applications) {
+    std::error_code ignored;
+    if (std::filesystem::equivalent(application.working_directory, ".", ignored)) {
+      plan.start_directory = application.working_directory;
+    }
+  }
+  if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
+    plan.terminal = {true, size.ws_row, size.ws_col};
+  }
+  if (!spec.output.file_prefix.empty()) {
+    plan.output_folder = std::filesystem::absolute(spec.output.file_prefix);
+  }
+  plan.output_window_bytes = output_window_bytes(spec.ranks.size());
+  return plan;
+}
+
+std::vector<int> signals_to_catch() {
+  std::vector<int> signals{SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
+  struct sigaction hang_up {};
+  ::sigaction(SIGHUP, nullptr, &hang_up);
+  if (hang_up.sa_handler != SIG_IGN) signals.push_back(SIGHUP);  // else we are under nohup
+  return signals;
+}
+
+class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
+ public:
+  explicit Coordinator(const JobSpec& spec)
+      : spec_(spec),
+        plan_(common_plan(spec)),
+        job_(spec, plan_.job, *this),
+        fleet_(loop_, spec.launcher, job_settings(spec).netmask, *this),
+        output_(loop_, STDOUT_FILENO, {spec.output.label, plan_.output_window_bytes}, *this),
+        input_(loop_, [this](HostId host, const control::Input& piece) { send(host, piece); }) {
+    if (!output_and_error_meet()) {
+      separate_errors_.emplace(loop_, STDERR_FILENO,
+                               LineMerger(spec.output.label, plan_.output_window_bytes),
+                               static_cast<OutputSink::Listener&>(*this));
+    }
+  }
+
+  int run() {
+    loop_.on_signals(signals_to_catch(), [this](int signal) { on_signal(signal); });
+    if (spec_.timeout) {
+      timeout_.set(*spec_.timeout, [this] {
+        cut_short(Job::timeout_status);
+        job_.time_out();
+        advance();
+      });
+    }
+    job_.begin();
+    advance();
+    loop_.run();
+    return job_.exit_status() != 0 ? job_.exit_status() : own_status_;
+  }
+
+ private:
+  enum class Phase { starting, running, ending, tidying };
+
+  OutputSink& errors() { return separate_errors_ ? *separate_errors_ : output_; }
+
+  void start_daemon(HostId host) override { fleet_.launch(host, name_of(host)); }
+  void cancel_daemon(HostId host) override { fleet_.cancel(host); }
+  void send(HostId host, const control::Order& order) override { fleet_.send(host, order); }
+  void tell_user(const std::string& message) override {
+    errors().add_message("mpiexec: " + message);
+  }
+
+  void daemon_connected(HostId host) override {
+    job_.connected(host);
+    plan_.host_name = name_of(host);
+    plan_.ranks.clear();
+    for (std::uint32_t index = 0; index < spec_.ranks.size(); ++index) {
+      const RankSpec& rank = spec_.ranks[index];
+      if (rank.host != host) continue;
+      plan_.ranks.push_back({index, rank.application, reads_input(spec_, index)});
+    }
+    send(host, control::Prepare{encode(plan_)});
+  }
+
+  void daemon_reported(HostId host, const control::Report& report) override {
+    std::visit([&](const auto& message) { handle(host, message); }, report);
+    advance();
+  }
+  void handle(HostId, const control::Output& output) {
+    (output.stream == control::Stream::output ? output_ : errors()).add(output);
+  }
+  void handle(HostId host, const control::InputTaken& report) { input_.taken(host, report.wanted); }
+  void handle(HostId host, const control::Done& report) {
+    input_.taken(host, false);
+    job_.handle(host, report);
+  }
+  template <class Report>
+  void handle(HostId host, const Report& report) {
+    job_.handle(host, report);
+  }
+
+  void daemon_lost(HostId host, const std::string& cause) override {
+    input_.taken(host, false);
+    job_.disconnected(host, cause);
+    advance();
+  }
+  void launcher_exited() override { advance(); }
+
+  void output_taken(const control::OutputTaken& receipt) override {
+    send(spec_.ranks.at(receipt.index).host, receipt);
+  }
+  void output_written() override { advance(); }
+  void output_failed(int fd, int error) override {
+    if (error == EPIPE) {
+      own_status_ = 128 + SIGPIPE;
+      return job_.end(own_status_, "", SIGTERM);
+    }
+    own_status_ = 1;
+    tell_user(text("cannot write to standard {}: {}; the rest of it is discarded",
+                   fd == STDOUT_FILENO ? "output" : "error", std::strerror(error)));
+  }
+
+  void on_signal(int signal) {
+    if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
+      return job_.pass_signal(signal);
+    }
+    if (signal == SIGTSTP) {
+      job_.pass_signal(SIGSTOP);
+      fleet_.flush();
+      ::raise(SIGSTOP);
+      return;
+    }
+    const auto now = Clock::now();
+    if (signal == SIGINT && interrupted_at_ && now - *interrupted_at_ > second_interrupt_gap) {
+      job_.kill();
+    }
+    interrupted_at_ = now;
+    cut_short(128 + signal);
+    job_.end(128 + signal, text("ending the job on {}", signal_name(signal)), signal);
+    advance();
+  }
+
+  // A reader that has stalled is otherwise waited for without limit, as any program would.
+  void cut_short(int status) {
+    own_status_ = status;
+    cut_short_ = true;
+    if (phase_ == Phase::tidying) reader_deadline_.set(reader_patience, [this] { loop_.stop(); });
+  }
+
+  // Follows the job through its phases. It runs after every event.
+  void advance() {
+    if (phase_ == Phase::starting && job_.started()) begin_running();
+    if (phase_ < Phase::ending && job_.ending()) begin_ending();
+    if (phase_ < Phase::tidying && job_.over()) begin_tidying();
+    if (phase_ == Phase::tidying && !fleet_.launchers_running() && output_.idle() &&
+        errors().idle()) {
+      loop_.stop();
+    }
+  }
+
+  void begin_running() {
+    phase_ = Phase::running;
+    std::set<HostId> readers;
+    for (std::uint32_t index = 0; index < spec_.ranks.size(); ++index) {
+      if (reads_input(spec_, index)) readers.insert(spec_.ranks[index].host);
+    }
+    input_.begin(readers);
+  }
+
+  void begin_ending() {
+    phase_ = Phase::ending;
+    phase_deadline_.set(ending_time_max, [this] {
+      job_.abandon_hosts();
+      advance();
+    });
+  }
+
+  void begin_tidying() {
+    phase_ = Phase::tidying;
+    output_.close();
+    errors().close();
+    phase_deadline_.set(launcher_patience, [this] {
+      fleet_.kill_launchers();
+      advance();
+    });
+    if (cut_short_) cut_short(own_status_);
+  }
+
+  const std::string& name_of(HostId host) const {
+    return spec_.hosts.at(static_cast<std::size_t>(host)).name;
+  }
+
+  const JobSpec& spec_;
+  EventLoop loop_;
+  HostPlan plan_;
+  Job job_;
+  Fleet fleet_;
+  OutputSink output_;
+  std::optional<OutputSink> separate_errors_;
+  InputSource input_;
+  Timer timeout_{loop_};
+  Timer phase_deadline_{loop_};
+  Timer reader_deadline_{loop_};
+  Phase phase_ = Phase::starting;
+  std::optional<Clock::time_point> interrupted_at_;
+  bool cut_short_ = false;
+  int own_status_ = 0;  // for what befell mpiexec itself; the job's status comes first
+};
+
+}  // namespace
+
+int run_job(const JobSpec& spec) {
+  fill_standard_descriptors();
+  return Coordinator(spec).run();
+}
+
+}  // namespace shoal::runtime

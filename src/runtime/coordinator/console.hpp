@@ -1,0 +1,67 @@
+// mpiexec's own standard streams.
+#pragma once
+
+#include "runtime/coordinator/line_merger.hpp"
+#include "runtime/io/worker.hpp"
+
+namespace shoal::runtime {
+
+// Writes merged output to one descriptor. A slow reader holds up the ranks, never the event loop.
+class OutputSink {
+ public:
+  class Listener {
+   public:
+    virtual void output_taken(const control::OutputTaken& receipt) = 0;
+    // Once, with an errno. What follows is discarded.
+    virtual void output_failed(int fd, int error) = 0;
+    virtual void output_written() = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  OutputSink(EventLoop& loop, int fd, LineMerger merger, Listener& listener);
+
+  void add(const control::Output& output);
+  void add_message(const std::string& line);
+  void close();
+  bool idle() const { return !writer_.busy() && merger_.empty(); }
+
+ private:
+  void pump();
+
+  int fd_;
+  LineMerger merger_;
+  Listener& listener_;
+  Worker writer_;
+  Timer timer_;
+  bool failed_ = false;
+};
+
+// Sends standard input to the hosts whose ranks read it, one piece at a time.
+class InputSource {
+ public:
+  using Send = std::function<void(HostId host, const control::Input& piece)>;
+
+  InputSource(EventLoop& loop, Send send) : reader_(loop), send_(std::move(send)) {}
+
+  void begin(const std::set<HostId>& hosts);
+  // The host has taken the last piece. One that is gone wants no more.
+  void taken(HostId host, bool wanted);
+
+ private:
+  void read_next();
+
+  Worker reader_;
+  Send send_;
+  std::set<HostId> hosts_;
+  std::set<HostId> behind_;
+};
+
+// Whether standard output and standard error lead to the same place.
+bool output_and_error_meet();
+
+// Puts /dev/null in place of a standard descriptor that is closed, so that no socket lands there.
+void fill_standard_descriptors();
+
+}  // namespace shoal::runtime

@@ -1,0 +1,200 @@
+#include "runtime/daemon/rank_server.hpp"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <csignal>
+
+#include "base/error.hpp"
+#include "base/version.hpp"
+
+namespace shoal::runtime {
+namespace {
+
+using namespace std::chrono_literals;
+using control::Fate;
+
+// An exit status explains more than a closed socket does, and usually follows it at once.
+constexpr auto exit_status_patience = 1s;
+
+std::string random_socket_name() {
+  std::string name = "shoal-";
+  for (const unsigned char byte : random_token<Nonce>()) name += text("{:02x}", byte);
+  return name;
+}
+
+Fd listen_on(const std::string& name) {
+  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  sockaddr_un address{AF_UNIX, {}};
+  const std::size_t size =
+      offsetof(sockaddr_un, sun_path) + 1 + name.copy(address.sun_path + 1, name.size());
+  if (!socket || ::bind(socket.get(), reinterpret_cast<sockaddr*>(&address), size) != 0 ||
+      ::listen(socket.get(), SOMAXCONN) != 0) {
+    fail_with_errno("cannot listen for ranks");
+  }
+  return socket;
+}
+
+}  // namespace
+
+RankServer::RankServer(EventLoop& loop, HostId host, const HostPlan& plan,
+                       control::Admitted admission, SendReport send)
+    : loop_(loop),
+      host_(host),
+      plan_(plan),
+      admission_(std::move(admission)),
+      send_(std::move(send)),
+      socket_name_(random_socket_name()),
+      listener_(loop, listen_on(socket_name_)) {
+  for (const PlannedRank& rank : plan.ranks) members_.try_emplace(rank.index, loop, rank);
+  listener_.when_readable([this] { accept_all(); });
+}
+
+void RankServer::accept_all() {
+  while (Fd socket{::accept4(listener_.get(), nullptr, nullptr, SOCK_CLOEXEC)}) {
+    ucred peer{};
+    socklen_t size = sizeof peer;
+    if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &peer, &size) != 0 ||
+        peer.uid != ::geteuid()) {
+      return listener_.when_readable([this] { accept_all(); });  // a stranger gets no second turn
+    }
+    const auto client = clients_.emplace(clients_.end());
+    client->pid = peer.pid;
+    client->connection.emplace(
+        loop_, std::move(socket),
+        [this, client](std::span<const std::uint8_t> cbor) { receive(client, cbor); },
+        [this, client] { drop(client); });
+  }
+  if (errno != EAGAIN && errno != ECONNABORTED) fail_with_errno("cannot accept a rank");
+  listener_.when_readable([this] { accept_all(); });
+}
+
+void RankServer::receive(ClientRef client, std::span<const std::uint8_t> cbor) {
+  control::FromRank request;
+  try {
+    request = control::decode_from_rank(cbor);
+  } catch (const Error&) {
+    return drop(client);
+  }
+  const auto* first = std::get_if<control::Join>(&request);
+  if (first && !client->member) return join(client, *first);
+  if (!first && client->member) return serve(*client->member, request);
+  drop(client);
+}
+
+void RankServer::drop(ClientRef client) {
+  Member* member = client->member;
+  clients_.erase(client);
+  if (!member) return;
+  member->client.reset();
+  if (member->said_farewell) return;
+  member->vanishing.set(exit_status_patience,
+                        [this, member] { send_(control::Vanished{member->rank.index}); });
+}
+
+void RankServer::join(ClientRef client, const control::Join& request) {
+  if (const auto refused = refusal(*client, request)) {
+    client->connection->send(control::encode(control::ToRank{*refused}));
+    return drop(client);
+  }
+  Member& member = members_.at(request.index);
+  member.client = client;
+  member.joined_by = client->pid;
+  client->member = &member;
+  admission_.self = {plan_.job, request.index};
+  admission_.application_number = member.rank.application;
+  tell(member, admission_);
+  for (const control::Location& loss : losses_) tell(member, loss);
+  send_(control::Joined{request.index});
+}
+
+std::optional<control::Refused> RankServer::refusal(const Client& client,
+                                                    const control::Join& request) const {
+  const auto entry = members_.find(request.index);
+  if (entry == members_.end()) {
+    return {{false, text("rank {} does not belong to this host", request.index)}};
+  }
+  const Member& member = entry->second;
+  // The holder of the number may have finalized, and hung up, and still be running. The kernel
+  // gives 0 for a process in a pid namespace that we cannot see.
+  const pid_t holder = member.joined_by.value_or(0);
+  if (holder > 0 ? holder != client.pid && ::kill(holder, 0) == 0 : member.client.has_value()) {
+    return {{true, text("rank {} is already running", request.index)}};
+  }
+  if (member.joined_by) {
+    return {{false, text("rank {} has already run an MPI program, and can run only one; give each "
+                         "program an mpiexec of its own",
+                         request.index)}};
+  }
+  if (member.exited) {
+    return {{false, text("rank {} has ended; a script must wait for the MPI program that it starts",
+                         request.index)}};
+  }
+  if (request.protocol != protocol_number) {
+    return {{false, text("the program's Shoal library has protocol {}, but mpiexec is Shoal {} "
+                         "(protocol {})",
+                         request.protocol, version(), protocol_number)}};
+  }
+  return std::nullopt;
+}
+
+void RankServer::serve(Member& member, control::FromRank& request) {
+  const ProcessId self{plan_.job, member.rank.index};
+  if (auto* publish = std::get_if<control::Publish>(&request)) {
+    const control::Location& entry = directory_.publish(self, host_, std::move(publish->address));
+    answer_askers(entry);
+    send_(entry);
+  } else if (const auto* lookup = std::get_if<control::Lookup>(&request)) {
+    look_up(member, lookup->process);
+  } else if (auto* abort = std::get_if<control::Abort>(&request)) {
+    member.said_farewell = true;
+    send_(control::Aborted{self.index, std::move(*abort)});
+  } else {
+    member.said_farewell = true;
+    answer_askers(directory_.end(self, host_, Fate::finalized));
+    send_(control::Finalized{self.index});
+  }
+}
+
+void RankServer::look_up(Member& asker, ProcessId process) {
+  if (const control::Location* known = directory_.find(process)) return tell(asker, *known);
+  const bool local = process.job == plan_.job && members_.contains(process.index);
+  if (directory_.await(process, asker.rank.index) && !local) send_(control::Lookup{process});
+}
+
+void RankServer::learn(const control::Location& location) {
+  const bool news = location.fate == Fate::lost && location.process.job == plan_.job &&
+                    location.process.index < plan_.size;
+  if (!news) return answer_askers(location);
+  const control::Location* known = directory_.find(location.process);
+  if (known && known->fate == Fate::lost) return;
+  directory_.end(location.process, location.host, Fate::lost);
+  if (!plan_.survives_failures) return answer_askers(location);
+  directory_.take_askers(location.process);
+  losses_.push_back(location);
+  for (auto& [index, member] : members_) {
+    if (!member.said_farewell) tell(member, location);
+  }
+}
+
+void RankServer::release(std::uint32_t index) { tell(members_.at(index), control::Released{}); }
+
+void RankServer::exited(std::uint32_t index) {
+  Member& member = members_.at(index);
+  if (member.client) (*member.client)->connection->catch_up();
+  if (member.client) drop(*member.client);
+  member.vanishing.cancel();
+  member.exited = true;
+}
+
+void RankServer::answer_askers(const control::Location& location) {
+  for (const std::uint32_t asker : directory_.take_askers(location.process)) {
+    tell(members_.at(asker), location);
+  }
+}
+
+void RankServer::tell(Member& member, const control::ToRank& message) {
+  if (member.client) (*member.client)->connection->send(control::encode(message));
+}
+
+}  // namespace shoal::runtime

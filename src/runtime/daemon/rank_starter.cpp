@@ -1,0 +1,127 @@
+#include "runtime/daemon/rank_starter.hpp"
+
+#include <cstring>
+
+#include "base/error.hpp"
+#include "runtime/rank_environment.hpp"
+
+namespace shoal::runtime {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr int not_found_status = 127;
+constexpr int not_executable_status = 126;
+
+// 0, or the errno that running the file would give.
+int obstacle_to_running(const fs::path& file) {
+  if (::access(file.c_str(), X_OK) != 0) return errno;
+  std::error_code ignored;
+  return fs::is_directory(file, ignored) ? EISDIR : 0;
+}
+
+[[noreturn]] void cannot_run(const std::string& name, int error, std::string_view cause) {
+  throw CannotRun(error == ENOENT ? not_found_status : not_executable_status,
+                  text("cannot run '{}': {}", printable(name), cause));
+}
+
+// As a shell finds it, and failing that in the working directory.
+std::string find_program(const Application& application, const Environment& environment) {
+  const std::string& name = application.command.at(0);
+  const fs::path directory = application.working_directory;
+  if (name.find('/') != std::string::npos) {
+    const int error = obstacle_to_running(directory / name);
+    if (error != 0) cannot_run(name, error, std::strerror(error));
+    return name;
+  }
+  const auto variable = environment.find("PATH");
+  const std::string folders =
+      (variable == environment.end() ? "/usr/local/bin:/usr/bin:/bin" : variable->second) + "::";
+  bool denied = false;
+  for (std::size_t start = 0, end = 0; start < folders.size(); start = end + 1) {
+    end = folders.find(':', start);
+    const fs::path file = directory / folders.substr(start, end - start) / name;
+    if (obstacle_to_running(file) == 0) return file;
+    std::error_code ignored;
+    denied |= fs::is_regular_file(file, ignored);
+  }
+  if (denied) cannot_run(name, EACCES, std::strerror(EACCES));
+  cannot_run(name, ENOENT, "not found in PATH or in the working directory");
+}
+
+}  // namespace
+
+RankStarter::RankStarter(HostPlan plan, rlimit descriptor_limit)
+    : plan_(std::move(plan)),
+      descriptor_limit_(descriptor_limit),
+      own_environment_(own_environment()),
+      prefix_(installation_prefix()),
+      binding_(bind_ranks(plan_.binding, plan_.ranks.size())),
+      programs_(plan_.applications.size()) {
+  for (std::uint32_t slot = 0; slot < plan_.ranks.size(); ++slot) {
+    const PlannedRank& rank = plan_.ranks[slot];
+    if (programs_.at(rank.application).empty()) {
+      Application& application = plan_.applications[rank.application];
+      settle_directory(application);
+      programs_[rank.application] = find_program(application, environment_of(slot));
+    }
+    if (plan_.binding.report) {
+      remarks_.push_back(text("rank {} on {}: {}", rank.index, printable(plan_.host_name),
+                              binding_.ranks[slot].description));
+    }
+  }
+}
+
+// Hosts need not share the folder that mpiexec happens to be in; one that was asked for must exist.
+void RankStarter::settle_directory(Application& application) {
+  std::string& directory = application.working_directory;
+  if (::access((directory + "/.").c_str(), X_OK) == 0) return;
+  const std::string cause = std::strerror(errno);
+  if (directory != plan_.start_directory) {
+    fail(ErrorClass::other, "cannot enter the working directory '{}': {}", printable(directory),
+         cause);
+  }
+  const std::string substitute = fs::current_path();
+  remarks_.push_back(text("{}: cannot enter '{}' ({}), so ranks start in '{}'",
+                          printable(plan_.host_name), printable(directory), cause,
+                          printable(substitute)));
+  directory = substitute;
+}
+
+Environment RankStarter::environment_of(std::uint32_t slot) const {
+  const PlannedRank& rank = plan_.ranks[slot];
+  const RankPlace place{.rank = rank.index,
+                        .size = plan_.size,
+                        .local_rank = slot,
+                        .local_size = static_cast<std::uint32_t>(plan_.ranks.size()),
+                        .application_number = rank.application,
+                        .universe_size = plan_.universe_size};
+  return rank_environment(own_environment_, plan_.environment, plan_.applications[rank.application],
+                          place, prefix_);
+}
+
+pid_t RankStarter::start(LocalSlot slot, const std::string& socket_name,
+                         std::array<int, 3> stdio) const {
+  const auto number = static_cast<std::uint32_t>(slot);
+  const PlannedRank& rank = plan_.ranks[number];
+  const Application& application = plan_.applications[rank.application];
+  ChildSpec spec;
+  spec.program = programs_[rank.application];
+  spec.arguments = application.command;
+  spec.environment = environment_of(number);
+  spec.environment[control::daemon_socket_variable] = socket_name;
+  spec.environment[control::process_index_variable] = std::to_string(rank.index);
+  spec.working_directory = application.working_directory;
+  spec.stdio = stdio;
+  spec.descriptor_limit = descriptor_limit_;
+  spec.cpus = binding_.ranks[number].cpus;
+  spec.own_group = true;
+  const Child child = start_child(spec);
+  if (child.error == 0) return child.pid;
+  // The file itself was there a moment ago.
+  cannot_run(application.command[0], child.error,
+             child.error == ENOENT ? "its interpreter or loader does not exist"
+                                   : std::strerror(child.error));
+}
+
+}  // namespace shoal::runtime

@@ -1,0 +1,44 @@
+// Turns a host's plan into processes.
+#pragma once
+
+#include <filesystem>
+
+#include "control/daemon_messages.hpp"
+#include "runtime/host_plan.hpp"
+#include "runtime/io/child.hpp"
+
+namespace shoal::runtime {
+
+// A program that cannot be run, and the exit status that a shell gives for the same cause.
+class CannotRun : public std::runtime_error {
+ public:
+  CannotRun(int exit_status, const std::string& cause)
+      : std::runtime_error(cause), status(exit_status) {}
+  int status;
+};
+
+class RankStarter {
+ public:
+  // Finds each program and working directory, and plans the binding. Throws if one fails.
+  RankStarter(HostPlan plan, rlimit descriptor_limit);
+
+  const HostPlan& plan() const { return plan_; }
+  const HostBinding& binding() const { return binding_; }
+  const std::vector<std::string>& remarks() const { return remarks_; }
+
+  pid_t start(LocalSlot slot, const std::string& socket_name, std::array<int, 3> stdio) const;
+
+ private:
+  void settle_directory(Application& application);
+  Environment environment_of(std::uint32_t slot) const;
+
+  HostPlan plan_;
+  rlimit descriptor_limit_;
+  Environment own_environment_;
+  std::filesystem::path prefix_;
+  HostBinding binding_;
+  std::vector<std::string> programs_;  // by application
+  std::vector<std::string> remarks_;
+};
+
+}  // namespace shoal::runtime

@@ -1,0 +1,40 @@
+#include "runtime/host_plan.hpp"
+
+#include "control/rank_fields.hpp"
+
+namespace shoal::runtime {
+
+using control::Archive;
+
+static void fields(Archive& archive, Application& application) {
+  archive(application.command, application.environment, application.working_directory,
+          application.withheld);
+}
+
+static void fields(Archive& archive, BindingSpec& binding) {
+  archive(binding.bind_to, binding.map_by, binding.cores_per_rank, binding.hwthreads_are_cores,
+          binding.report, binding.ranks_per_object, binding.number_by_object);
+}
+
+static void fields(Archive& archive, PlannedRank& rank) {
+  archive(rank.index, rank.application, rank.reads_input);
+}
+
+static void fields(Archive& archive, HostPlan& plan) {
+  archive(plan.job, plan.size, plan.universe_size, plan.placement, plan.applications,
+          plan.environment, plan.start_directory, plan.binding, plan.survives_failures,
+          plan.terminal.present, plan.terminal.rows, plan.terminal.columns, plan.output_folder,
+          plan.output_window_bytes, plan.host_name, plan.ranks);
+}
+
+std::vector<std::uint8_t> encode(const HostPlan& plan) {
+  control::Bytes frame = control::to_frame(plan);
+  frame.erase(frame.begin(), frame.begin() + sizeof(std::uint32_t));
+  return frame;
+}
+
+HostPlan decode_host_plan(std::span<const std::uint8_t> bytes) {
+  return control::from_cbor<HostPlan>(bytes);
+}
+
+}  // namespace shoal::runtime

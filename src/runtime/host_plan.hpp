@@ -1,0 +1,45 @@
+// What a daemon must know to run its share of a job.
+#pragma once
+
+#include <span>
+
+#include "control/rank_messages.hpp"
+#include "runtime/job_spec.hpp"
+
+namespace shoal::runtime {
+
+struct PlannedRank {
+  std::uint32_t index = 0;
+  std::uint32_t application = 0;
+  bool reads_input = false;
+};
+
+struct Terminal {
+  bool present = false;  // mpiexec's standard output is one
+  std::uint16_t rows = 0;
+  std::uint16_t columns = 0;
+};
+
+struct HostPlan {
+  std::uint32_t job = 0;
+  std::uint32_t size = 1;
+  std::uint32_t universe_size = 1;
+  std::vector<control::HostRun> placement;
+  std::vector<Application> applications;
+  Environment environment;
+  std::string start_directory;  // mpiexec's
+  BindingSpec binding;
+  bool survives_failures = false;
+  Terminal terminal;
+  std::string output_folder;  // absolute, or empty
+  std::uint32_t output_window_bytes = 0;
+
+  // The rest differs between hosts.
+  std::string host_name;
+  std::vector<PlannedRank> ranks;  // by local slot
+};
+
+std::vector<std::uint8_t> encode(const HostPlan& plan);
+HostPlan decode_host_plan(std::span<const std::uint8_t> bytes);
+
+}  // namespace shoal::runtime
