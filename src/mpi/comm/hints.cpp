@@ -2,6 +2,8 @@
 
 #include <array>
 
+#include "base/words.hpp"
+
 namespace shoal::mpi {
 namespace {
 
@@ -19,13 +21,6 @@ constexpr std::array hints{
          &Assertions::strict_persistent_collective_ordering},
 };
 
-// The standard lets spaces surround a Boolean value.
-std::string_view trimmed(std::string_view value) {
-  const std::size_t first = value.find_first_not_of(' ');
-  if (first == std::string_view::npos) return {};
-  return value.substr(first, value.find_last_not_of(' ') + 1 - first);
-}
-
 }  // namespace
 
 void set_hints(Communicator& comm, const Info* info) {
@@ -33,7 +28,7 @@ void set_hints(Communicator& comm, const Info* info) {
   for (const Hint& hint : hints) {
     const std::string* value = info->find(hint.key);
     if (!value) continue;
-    const std::string_view word = trimmed(*value);
+    const std::string word = lower_case(trimmed(*value));
     if (word == "true" || word == "false") comm.assertions.*hint.flag = word == "true";
   }
 }

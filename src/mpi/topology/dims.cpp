@@ -1,5 +1,5 @@
 // MPI_Dims_create. The most balanced grid is the one whose longest and shortest sides differ least.
-// Among those, the longest side is as short as can be, then the second longest, and so on.
+// Among those, its shortest side is as long as can be, then its second shortest, and so on.
 #include <algorithm>
 #include <climits>
 
@@ -46,23 +46,27 @@ class Search {
       if (nodes_left % side != 0 || capped_power(side, places_after + 1) < nodes_left) continue;
       sides_[place] = side;
       // A longer side here leaves still less for the shortest.
-      const Count shortest_to_win = std::max<Count>(Count{sides_[0]} - best_spread_ + 1, 1);
-      if (capped_power(shortest_to_win, places_after) > nodes_left / side) break;
+      if (capped_power(shortest_to_win(), places_after) > nodes_left / side) break;
       extend(place + 1, nodes_left / side, side);
     }
   }
 
   void finish(int last_side) {
     sides_.back() = last_side;
-    if (sides_[0] - last_side >= best_spread_) return;
-    best_spread_ = sides_[0] - last_side;
-    best_ = sides_;
+    if (last_side < shortest_to_win()) return;
+    if (std::lexicographical_compare(best_.rbegin(), best_.rend(), sides_.rbegin(),
+                                     sides_.rend())) {
+      best_ = sides_;
+    }
+  }
+
+  int shortest_to_win() const {
+    return best_.empty() ? 1 : best_.back() + (sides_.front() - best_.front());
   }
 
   std::vector<int> divisors_;
   std::vector<int> sides_;
   std::vector<int> best_;
-  int best_spread_ = INT_MAX;
 };
 
 }  // namespace
