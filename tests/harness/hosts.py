@@ -23,7 +23,7 @@ class Namespace:
         assert sandbox.inside(), "test hosts belong in a sandbox"
         # The holder reads its input, and so ends when we close that or die.
         self._holder = subprocess.Popen(
-            ["unshare", "--fork", "--net", *unshare_flags,
+            ["unshare", "--fork", "--net", "--uts", "--mount", "--time", *unshare_flags,
              "sh", "-ec", f"{setup}\necho $$\nexec cat"],
             stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True,
         )
@@ -51,7 +51,7 @@ class Host(Namespace):
         self.name = f"node{number}"
         self.address = f"10.0.0.{number}"
         super().__init__(
-            ["--uts", "--mount", "--time", f"--monotonic={number * SECONDS_PER_DAY}"],
+            [f"--monotonic={number * SECONDS_PER_DAY}"],
             f"""hostname {self.name}
                 ip link set lo up
                 mount -t tmpfs tmpfs /dev/shm

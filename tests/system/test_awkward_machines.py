@@ -41,8 +41,8 @@ def test_five_ranks_on_two_cores_need_no_flag(prefix):
 def test_a_job_finishes_under_a_cpu_quota(prefix):
     """A real quota needs a cgroup, which a user cannot make. So we show the job the files of one,
     and stop all its processes for half of each period, as the kernel would."""
-    setup = """mount -t tmpfs tmpfs /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir cpu
-               echo 50000 100000 > cpu.max
+    setup = """mount -t tmpfs tmpfs /sys/fs/cgroup; cd /sys/fs/cgroup; mkdir cpu unified
+               echo 50000 100000 | tee cpu.max > unified/cpu.max
                echo 50000 > cpu/cpu.cfs_quota_us; echo 100000 > cpu/cpu.cfs_period_us; cd /"""
     mpiexec = jobs.Mpiexec(prefix, ["unshare", "--mount", "sh", "-ec", f'{setup}; exec "$@"', "-"])
     before = sandbox.processes()
