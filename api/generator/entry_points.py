@@ -1,0 +1,100 @@
+"""Writes the C++ of a library: the entry points, and what its constants mean to the core."""
+
+import re
+import textwrap
+
+from .constants import Constants, Section
+from .functions import Area, Function
+from .kinds import Parameter
+from .table import TableError
+
+NOTICE = "// Generated from the tables in api/.\n"
+
+CHECKED_ENTRY = """\
+{prototype} {{
+  int code;
+  try {{
+{statements}
+    return MPI_SUCCESS;
+  }} catch (const std::exception& error) {{
+    code = note_failure("{name}", error);
+  }}
+  return raise_error({comm}, code);
+}}
+"""
+
+ALIAS = 'decltype(P{name}) {name} __attribute__((weak, alias("P{name}")));\n'
+
+
+def source_file(includes: list[str], parts: list[str]) -> str:
+    lines = "".join(f'#include "{path}"\n' for path in includes)
+    return "\n".join([lines, "namespace shoal::binding {\n", *parts, "}\n"])
+
+
+def in_order_of_need(function: Function) -> list[Parameter]:
+    """The parameters that are converted, each after those that its conversion uses."""
+    waiting = [parameter for parameter in function.parameters if parameter.conversion]
+    # A bad communicator is reported first, since it decides who hears of any other mistake.
+    waiting.sort(key=lambda parameter: parameter.name != "comm")
+    ordered = []
+
+    def is_ready(parameter: Parameter) -> bool:
+        used = re.findall(r'(?<![\w.:"])\w+(?![\w:(])', parameter.conversion or "")
+        return not any(other.name in used for other in waiting if other is not parameter)
+
+    while waiting:
+        ready = next(filter(is_ready, waiting), None)
+        if not ready:
+            raise TableError(f"the parameters of {function.name} depend on each other")
+        waiting.remove(ready)
+        ordered.append(ready)
+    return ordered
+
+
+def convert(function: Function) -> list[str]:
+    return [f"[[maybe_unused]] auto&& {parameter.name} = {parameter.conversion};"
+            for parameter in in_order_of_need(function)]
+
+
+def statements(function: Function) -> list[str]:
+    gated = "ungated" not in function.flags
+    lines = ["const engine::Entered entered(library.gate);"] if gated else []
+    if "anytime" not in function.flags:
+        lines.append("require_running();")
+    elif gated:
+        lines.append("prepare_library();")
+    return [*lines, *convert(function), function.body + ";"]
+
+
+def entry_point(function: Function) -> str:
+    prototype = function.prototype("P", defining=True)
+    alias = ALIAS.format(name=function.name)
+    if function.value_type:
+        conversions = "".join(f"  {line}\n" for line in convert(function))
+        return f"{prototype} {{\n{conversions}  return {function.body};\n}}\n{alias}"
+    comm = next((each for each in function.parameters if each.name == "comm"), None)
+    return CHECKED_ENTRY.format(
+        prototype=prototype,
+        name=function.name,
+        statements=textwrap.indent("\n".join(statements(function)), "    "),
+        comm="c_comm" if comm else "MPI_COMM_NULL",
+    ) + alias
+
+
+def entry_points(area: Area) -> str:
+    opening = '#pragma GCC visibility push(default)\nextern "C" {\n'
+    closing = "}\n#pragma GCC visibility pop\n"
+    parts = [opening, *map(entry_point, area.functions), closing]
+    return NOTICE + source_file(["binding/arguments.hpp", *area.includes], parts)
+
+
+def meaning_table(section: Section) -> str:
+    rows = "".join(f"    {{{constant.value}, {section.core_type}::{constant.meaning}}},\n"
+                   for constant in section.constants if constant.meaning)
+    return f"inline constexpr Meaning<{section.core_type}> {section.title}[] = {{\n{rows}}};\n"
+
+
+def meanings(constants: Constants) -> str:
+    tables = [meaning_table(section) for section in constants.sections if section.core_type]
+    includes = ["binding/meaning.hpp", *constants.includes]
+    return NOTICE + "#pragma once\n\n" + source_file(includes, tables)

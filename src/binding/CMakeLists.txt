@@ -1,0 +1,53 @@
+# One MPI library for each ABI. This layer is compiled for each, and the core once for all.
+
+if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/rank/CMakeLists.txt)
+  return()
+endif()
+
+set(api ${PROJECT_SOURCE_DIR}/api)
+file(GLOB areas CONFIGURE_DEPENDS ${api}/functions/*.txt)
+file(GLOB api_files CONFIGURE_DEPENDS ${api}/*.txt ${api}/header/*.h ${api}/generator/*.py)
+file(GLOB support CONFIGURE_DEPENDS *.cpp)
+
+# The folders are relative to the prefix.
+function(shoal_mpi_library target abi include_folder library_folder name soversion)
+  set(header ${SHOAL_STAGE}/${include_folder}/mpi.h)
+  set(generated ${CMAKE_CURRENT_BINARY_DIR}/${abi})
+  set(outputs ${header} ${generated}/binding/meanings.hpp)
+  foreach(area IN LISTS areas)
+    cmake_path(GET area STEM stem)
+    list(APPEND outputs ${generated}/${stem}.cpp)
+  endforeach()
+  add_custom_command(OUTPUT ${outputs}
+    COMMAND Python3::Interpreter -B -m generator ${abi} ${header} ${generated}
+    WORKING_DIRECTORY ${api} DEPENDS ${areas} ${api_files}
+    COMMENT "Generating the ${abi} ABI" VERBATIM)
+
+  file(GLOB own_symbols abi/${abi}.cpp)
+  add_library(${target} SHARED ${outputs} ${support} ${own_symbols})
+  set_target_properties(${target} PROPERTIES
+    OUTPUT_NAME ${name} SOVERSION ${soversion}
+    LIBRARY_OUTPUT_DIRECTORY ${SHOAL_STAGE}/${library_folder}
+    LINK_DEPENDS ${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  target_include_directories(${target} PUBLIC ${SHOAL_STAGE}/${include_folder} PRIVATE ${generated})
+  target_compile_definitions(${target} PRIVATE SHOAL_ABI_TRAITS="binding/abi/${abi}.hpp")
+  target_link_libraries(${target} PRIVATE shoal_rank)
+  # The control thread runs this code, so dlclose() must not take it away.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL
+    LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
+  if(NOT SHOAL_SANITIZE)
+    target_link_options(${target} PRIVATE -static-libstdc++ LINKER:-z,defs LINKER:--gc-sections)
+  endif()
+
+  install(TARGETS ${target} LIBRARY DESTINATION ${library_folder})
+  install(FILES ${header} DESTINATION ${include_folder})
+endfunction()
+
+shoal_mpi_library(mpi_abi standard include lib mpi_abi 1)
+shoal_mpi_library(mpi_mpich mpich include/shoal/mpich lib/shoal/mpich mpi 12)
+
+# Debian's name for the same library.
+set(debian_name ${SHOAL_STAGE}/lib/shoal/mpich/libmpich.so.12)
+add_custom_command(TARGET mpi_mpich POST_BUILD BYPRODUCTS ${debian_name}
+  COMMAND ${CMAKE_COMMAND} -E create_symlink libmpi.so.12 ${debian_name} VERBATIM)
+install(FILES ${debian_name} DESTINATION lib/shoal/mpich)

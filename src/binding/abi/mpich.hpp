@@ -1,0 +1,48 @@
+// MPICH's ABI, which Intel MPI, MVAPICH and Cray MPICH share. A handle is an int: two bits say
+// whether it is built in, and the next four, which are all that a null handle has, give its kind.
+#pragma once
+
+namespace shoal::binding::abi {
+
+inline constexpr const char* name = "MPICH";
+inline constexpr int standard_version = -1;
+inline constexpr int standard_subversion = -1;
+// Programs for this ABI rely on two ways in which MPICH departs from the standard.
+// MPI_Status_set_elements counts whole elements of a derived type there, and not basic ones.
+inline constexpr bool status_is_set_in_whole_elements = true;
+// An error without a communicator goes to MPI_COMM_WORLD's handler until MPI_COMM_SELF is given
+// one.
+inline constexpr bool world_handler_stands_in_for_self = true;
+
+inline int to_int(int handle) { return handle; }
+template <class Handle>
+Handle from_int(int value) {
+  return value;
+}
+
+inline constexpr std::uint32_t built_in = 0x40000000;
+
+// The five pair types, such as MPI_FLOAT_INT, are predefined but not built in. They take slots 1
+// to 5, and the built-in handles take the upper half of the predefined slots.
+inline std::uint32_t first_handle(int null) {
+  return (0x80000000 | static_cast<std::uint32_t>(null)) - 1;
+}
+inline Slot slot_of(int handle, int null) {
+  const auto value = static_cast<std::uint32_t>(handle);
+  // The second byte of a built-in datatype is its size.
+  const bool is_built_in = (value & 0xffff0080) == (built_in | static_cast<std::uint32_t>(null));
+  return is_built_in ? predefined_slots / 2 + (value & 0x7f) : value - first_handle(null);
+}
+inline int handle_at(Slot slot, int null) { return static_cast<int>(first_handle(null) + slot); }
+
+inline Count bytes_of(const MPI_Status& status) {
+  const Count high = static_cast<std::uint32_t>(status.count_hi_and_cancelled) >> 1;
+  return high << 32 | static_cast<std::uint32_t>(status.count_lo);
+}
+inline bool is_cancelled(const MPI_Status& status) { return status.count_hi_and_cancelled & 1; }
+inline void set_private_fields(MPI_Status& status, Count bytes, bool cancelled) {
+  status.count_lo = static_cast<int>(bytes);
+  status.count_hi_and_cancelled = static_cast<int>(bytes >> 32 << 1 | Count{cancelled});
+}
+
+}  // namespace shoal::binding::abi

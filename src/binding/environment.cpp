@@ -1,0 +1,87 @@
+#include "binding/environment.hpp"
+
+#include <unistd.h>
+
+#include <bit>
+#include <charconv>
+#include <ctime>
+
+#include "binding/arguments.hpp"
+
+namespace shoal::binding {
+namespace {
+
+constexpr std::size_t cache_line_bytes = 64;
+
+double seconds(const timespec& time) {
+  return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
+}
+
+std::size_t alignment_asked(const Info* hints) {
+  constexpr std::string_view key = "mpi_minimum_memory_alignment";
+  const std::string* value = hints ? hints->find(key) : nullptr;
+  if (!value) return 1;
+  std::size_t bytes = 0;
+  const char* end = value->data() + value->size();
+  if (std::from_chars(value->data(), end, bytes).ptr != end || !std::has_single_bit(bytes)) {
+    fail(ErrorClass::info_value, "{} is '{}', which is not a power of two", key, printable(*value));
+  }
+  return bytes;
+}
+
+}  // namespace
+
+double clock_seconds() {
+  timespec now = {};
+  clock_gettime(CLOCK_MONOTONIC, &now);
+  return seconds(now);
+}
+
+double clock_resolution_seconds() {
+  timespec resolution = {};
+  clock_getres(CLOCK_MONOTONIC, &resolution);
+  return seconds(resolution);
+}
+
+std::string processor_name() {
+  char name[HOST_NAME_MAX + 1];
+  if (gethostname(name, sizeof name) != 0) fail_with_errno("cannot get the host's name");
+  return name;
+}
+
+void* allocate_memory(Count bytes, const Info* hints) {
+  void* memory = nullptr;
+  const std::size_t alignment = std::max(alignment_asked(hints), cache_line_bytes);
+  if (posix_memalign(&memory, alignment, static_cast<std::size_t>(bytes)) != 0) {
+    fail(ErrorClass::no_mem, "there is no room for {} bytes", bytes);
+  }
+  return memory;
+}
+
+Ref<Info> abi_info() {
+  if (abi::standard_version < 0) return {};
+  auto info = make_ref<Info>();
+  info->set("mpi_aint_size", std::to_string(sizeof(MPI_Aint)));
+  info->set("mpi_count_size", std::to_string(sizeof(MPI_Count)));
+  info->set("mpi_offset_size", std::to_string(sizeof(MPI_Offset)));
+  return info;
+}
+
+Ref<Info> environment_info(int argc, char** argv) {
+  std::vector<std::string> command;
+  for (const char* word : to_span(argv, argv ? argc : 0, "argv")) {
+    command.emplace_back(to_string(word, ErrorClass::arg, "an element of argv"));
+  }
+  return mpi::environment_info(command, nullptr);
+}
+
+bool get_info_string(const Info& info, std::string_view key, int& bytes, char* value) {
+  non_negative(bytes, ErrorClass::arg, "buflen");
+  const std::string* found = info.find(key);
+  if (!found) return false;
+  if (bytes > 0) StringOutput(&pointee(value, "value")).write(*found, bytes);
+  bytes = static_cast<int>(found->size()) + 1;
+  return true;
+}
+
+}  // namespace shoal::binding

@@ -1,0 +1,48 @@
+// What becomes of an exception in an MPI call: an error code, and a call of an error handler.
+//
+// A call returns the bare error class, as programs that compare codes with classes expect. The
+// cause stays with the thread until its next failure, for MPI_Error_string.
+#pragma once
+
+#include <exception>
+#include <string>
+
+#include "binding/handles.hpp"
+
+namespace shoal::binding {
+
+int code_of(const std::exception& error);
+
+// For an entry point's catch block. Keeps the cause, and returns the code.
+[[gnu::cold]] int note_failure(const char* call, const std::exception& error) noexcept;
+// For an entry point to call afterwards, without the gate. Returns `code` if the handler returns.
+// What the program's handler throws is the program's to catch.
+[[gnu::cold]] int raise_error(MPI_Comm comm, int code);
+inline int raise_error(const MPI_Comm* comm, int code) {
+  return raise_error(comm ? *comm : MPI_COMM_NULL, code);
+}
+
+// Has this communicator's handler, if it is not null, hear of the exception that follows.
+[[gnu::cold]] void blame(Comm* comm);
+
+template <class Action>
+void blaming(Comm* comm, Action action) {
+  try {
+    action();
+  } catch (const std::exception&) {
+    blame(comm);
+    throw;
+  }
+}
+
+// Throws unless the program's `function` returned MPI_SUCCESS.
+void check_callback(int code, const char* function);
+
+// "CALL: CAUSE" if this thread's last failure had this code, or else nothing.
+std::string last_cause(int code);
+
+// MPI_Comm_set_errhandler, with the gate, and MPI_Comm_call_errhandler, without.
+void set_error_handler(Comm& comm, Errhandler& handler);
+void call_error_handler(MPI_Comm comm, int code);
+
+}  // namespace shoal::binding

@@ -1,0 +1,46 @@
+// The process's globals. None has a destructor: the control thread, and the program's own exit
+// handlers, may use them to the very end.
+#pragma once
+
+#include <pthread.h>
+
+#include <atomic>
+
+#include "datatype/predefined.hpp"
+#include "engine/gate.hpp"
+#include "mpi/errors/user_errors.hpp"
+#include "mpi/instance.hpp"
+
+namespace shoal::binding {
+
+// MPI_Finalize is still `running` while it calls the program's delete functions.
+enum class Phase : std::uint8_t { unstarted, running, finished };
+
+struct Library {
+  engine::Gate gate;
+  std::atomic<Phase> phase = Phase::unstarted;
+  // From prepare_library() on.
+  mpi::UserErrors* user_errors = nullptr;
+  // From MPI_Init on.
+  mpi::Instance* instance = nullptr;
+  datatype::Predefined* types = nullptr;
+  pthread_t main_thread = {};
+  int world_rank = 0;
+};
+
+inline constinit Library library;
+
+// Pairs with the stores in initialize() and finalize().
+inline Phase phase() { return library.phase.load(std::memory_order_acquire); }
+inline mpi::Instance& instance() { return *library.instance; }
+
+[[noreturn, gnu::cold]] void fail_not_running();
+inline void require_running() {
+  if (phase() != Phase::running) [[unlikely]]
+    fail_not_running();
+}
+
+// Makes, once, what a program may use before MPI_Init. It needs the gate.
+void prepare_library();
+
+}  // namespace shoal::binding

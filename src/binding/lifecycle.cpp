@@ -1,0 +1,118 @@
+#include "binding/lifecycle.hpp"
+
+#include <unistd.h>
+
+#include <cstdio>
+#include <memory>
+
+#include "binding/handles.hpp"
+#include "binding/meanings.hpp"
+#include "mpi/p2p/state.hpp"
+#include "rank/process.hpp"
+
+namespace shoal::binding {
+namespace {
+
+constexpr std::size_t abort_reason_bytes = 1024;
+
+std::atomic<rank::Process*> process = nullptr;
+// Has room for a reason. The first caller of abort_job() takes it.
+std::atomic<std::string*> spare_string = nullptr;
+
+template <class T, class Core, std::size_t size, class Make>
+void predefine_each(const Meaning<Core> (&meanings)[size], Make make) {
+  for (const Meaning<Core>& meaning : meanings) {
+    predefine<T>(abi::from_int<Handle<T>>(static_cast<int>(meaning.constant)), *make(meaning.core));
+  }
+}
+
+void predefine_types_and_operators() {
+  if (library.types) return;
+  library.types = new datatype::Predefined;
+  predefine_each<Datatype>(datatypes, [](datatype::Named name) { return &(*library.types)[name]; });
+  predefine_each<Op>(operators, [](datatype::BuiltinOp which) { return make_ref<Op>(which); });
+}
+
+void predefine_for(mpi::Instance& started) {
+  predefine<Comm>(MPI_COMM_WORLD, *started.world);
+  predefine<Comm>(MPI_COMM_SELF, *started.self);
+  predefine<Group>(MPI_GROUP_EMPTY, *make_ref<Group>());
+  predefine<Info>(MPI_INFO_ENV, *mpi::environment_info({}, &started.startup));
+  // These keep their slots, which saves each quick send the work of taking one.
+  give_handle(*started.point_to_point->sent_at_once);
+  give_handle(*started.point_to_point->received_from_nobody);
+}
+
+}  // namespace
+
+void fail_not_running() {
+  fail(ErrorClass::other, "it was called {}",
+       phase() == Phase::unstarted ? "before MPI_Init" : "after MPI_Finalize");
+}
+
+void prepare_library() {
+  if (library.user_errors) return;
+  predefine_each<Errhandler>(
+      error_handlers, [](Errhandler::Action action) { return make_ref<Errhandler>(action); });
+  predefine<Info>(MPI_INFO_ENV, *mpi::environment_info({}, nullptr));
+  library.user_errors = new mpi::UserErrors(MPI_ERR_LASTCODE);
+}
+
+void initialize(mpi::ThreadLevel level) {
+  if (phase() == Phase::running) fail(ErrorClass::other, "MPI has been initialized already");
+  if (phase() == Phase::finished)
+    fail(ErrorClass::other, "MPI cannot start again after MPI_Finalize");
+  predefine_types_and_operators();
+  auto reason = std::make_unique<std::string>();
+  reason->reserve(abort_reason_bytes);
+
+  auto* started = new rank::Process(library.gate, level);
+  library.instance = &started->instance();
+  library.world_rank = instance().world->rank();
+  library.main_thread = pthread_self();
+  spare_string = reason.release();
+  process = started;
+  predefine_for(instance());
+  library.phase.store(Phase::running, std::memory_order_release);  // pairs with phase()
+}
+
+// What the program has not freed stays in the handle tables, where no call can reach it any more.
+void finalize() {
+  static bool under_way = false;
+  if (std::exchange(under_way, true)) fail(ErrorClass::other, "MPI_Finalize is already under way");
+  try {
+    process.load()->finalize();
+  } catch (...) {
+    under_way = false;
+    throw;
+  }
+  library.phase.store(Phase::finished, std::memory_order_release);  // pairs with phase()
+  delete process.exchange(nullptr);
+}
+
+void abort_job(int code, std::string_view call, std::string_view cause) {
+  char words[abort_reason_bytes];
+  const auto written = phase() == Phase::unstarted
+                           ? fmt::format_to_n(words, sizeof words, "{}: {}", call, cause)
+                           : fmt::format_to_n(words, sizeof words, "{} on rank {}: {}", call,
+                                              library.world_rank, cause);
+  std::string second_caller;
+  std::string* spare = spare_string.exchange(nullptr);
+  std::string& reason = spare ? *spare : second_caller;
+  reason.assign(words, written.out);
+
+  // An exit status has eight bits, and a failure must not look like success.
+  const int status = code != 0 && code % 256 == 0 ? 1 : code & 0xff;
+  if (rank::Process* running = process) running->abort(status, reason);
+  std::fflush(nullptr);
+  warn(reason);
+  _exit(status);
+}
+
+void abort_at_request(int code) {
+  char words[64];
+  const auto written = fmt::format_to_n(words, sizeof words, "called with error code {}", code);
+  abort_job(code, "MPI_Abort", {words, written.out});
+}
+
+}  // namespace shoal::binding

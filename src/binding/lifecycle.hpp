@@ -1,0 +1,20 @@
+// How a process starts, ends and aborts.
+#pragma once
+
+#include <string_view>
+
+#include "mpi/constants.hpp"
+
+namespace shoal::binding {
+
+// Both need the gate.
+void initialize(mpi::ThreadLevel level);
+void finalize();
+
+// Ends the job, and shows "CALL on rank R: CAUSE". It takes no gate and, as a rule, no memory, so
+// it works on any thread at any time, in a signal handler too.
+[[noreturn]] void abort_job(int code, std::string_view call, std::string_view cause);
+// MPI_Abort.
+[[noreturn]] void abort_at_request(int code);
+
+}  // namespace shoal::binding
