@@ -2,20 +2,24 @@
 // before it searches, so a program gets Shoal whatever its RPATH or its dlopen path says.
 //
 // It defines no la_pltenter or la_symbind: those would send calls through a slow trampoline.
-// The dynamic linker calls it with its own lock held, which also covers the two buffers here.
+// The dynamic linker calls it with its own lock held, which also covers the variables here.
 #include <link.h>
 #include <sys/syscall.h>
 
 #include "loader/elf_symbols.hpp"
 #include "loader/freestanding.hpp"
 #include "loader/library_names.hpp"
+#include "loader/static_tls.hpp"
 
 namespace shoal::loader {
 namespace {
 
 constinit Text library_folder;  // the installation's lib/
 constinit Text scratch;
-const char* program_name = "the program";
+char** program_arguments = nullptr;
+char** program_environment = nullptr;
+bool is_starting = true;  // the libraries that the program was linked with are being mapped
+std::size_t tls_bytes_needed = 0;
 
 // With no libc there is no dladdr, so the loader finds its own path in LD_AUDIT.
 void find_library_folder(const char* list) {
@@ -27,8 +31,9 @@ void find_library_folder(const char* list) {
   }
 }
 
-[[gnu::constructor]] void start(int argc, char** argv, char** environment) {
-  if (argc > 0) program_name = argv[0];
+[[gnu::constructor]] void start(int /*count*/, char** arguments, char** environment) {
+  program_arguments = arguments;
+  program_environment = environment;
   for (; *environment; ++environment) {
     if (const char* list = after(*environment, "LD_AUDIT=")) return find_library_folder(list);
   }
@@ -36,10 +41,11 @@ void find_library_folder(const char* list) {
 
 // To fail only the one dlopen would let a program fall back to running alone, once for each rank.
 [[noreturn]] void refuse(const char* reason, const char* library) {
+  const char* program = *program_arguments ? *program_arguments : "the program";
   scratch.clear()
-      << "shoal: " << program_name << ' ' << reason << " (" << library
+      << "shoal: " << program << ' ' << reason << " (" << library
       << "). Shoal runs C and C++ programs built for the MPI standard ABI or MPICH's.\n";
-  system_call(SYS_write, 2, scratch.data(), static_cast<long>(scratch.size()));
+  system_call(SYS_write, 2, scratch.data(), scratch.size());
   for (;;) system_call(SYS_exit_group, 126);
 }
 
@@ -92,7 +98,15 @@ extern "C" unsigned la_objopen(link_map* object, Lmid_t /*space*/, uintptr_t* /*
       (symbols.defines("MPIR_Err_create_code") || symbols.defines("ompi_mpi_init"))) {
     refuse("brings its own MPI", *object->l_name ? object->l_name : "linked in");
   }
+  if (const std::size_t bytes = is_starting ? static_tls_bytes(*object) : 0) {
+    ensure_tls_reserve(tls_bytes_needed += bytes, program_arguments, program_environment);
+  }
   return 0;
+}
+
+// The first time, this comes before any constructor of the program or its libraries.
+extern "C" void la_activity(uintptr_t* /*cookie*/, unsigned state) {
+  if (state == LA_ACT_CONSISTENT) is_starting = false;
 }
 
 #pragma GCC visibility pop

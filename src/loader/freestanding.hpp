@@ -26,6 +26,12 @@ inline const char* last_part(const char* path) {
   return part;
 }
 
+inline std::size_t number_at(const char* digits) {
+  std::size_t number = 0;
+  for (; *digits >= '0' && *digits <= '9'; ++digits) number = number * 10 + (*digits - '0');
+  return number;
+}
+
 // A string of bounded size; what does not fit is dropped.
 class Text {
  public:
@@ -37,6 +43,10 @@ class Text {
   Text& operator<<(const char* words) {
     while (*words) *this << *words++;
     return *this;
+  }
+  Text& operator<<(std::size_t number) {
+    if (number >= 10) *this << number / 10;
+    return *this << static_cast<char>('0' + number % 10);
   }
   Text& clear() {
     letters_[size_ = 0] = '\0';
@@ -50,7 +60,8 @@ class Text {
   char letters_[1024] = {};
 };
 
-inline long system_call(long number, long first, const void* second = nullptr, long third = 0) {
+template <class First, class Second = long, class Third = long>
+long system_call(long number, First first, Second second = 0, Third third = 0) {
 #if defined(__x86_64__)
   asm volatile("syscall"
                : "+a"(number)

@@ -48,11 +48,7 @@ constexpr Name names[]{
 bool has_version(const char* suffix, int wanted) {
   if (!*suffix) return wanted < 0;
   if (suffix[0] != '.' || suffix[1] < '0' || suffix[1] > '9') return false;
-  int version = 0;
-  for (++suffix; *suffix >= '0' && *suffix <= '9' && version < 1000; ++suffix) {
-    version = version * 10 + (*suffix - '0');
-  }
-  return wanted == any_version || version == wanted;
+  return wanted == any_version || number_at(suffix + 1) == static_cast<std::size_t>(wanted);
 }
 
 }  // namespace

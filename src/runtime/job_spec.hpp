@@ -47,7 +47,7 @@ struct BindingSpec {
 };
 
 struct LauncherSpec {
-  enum class Kind { automatic, local, ssh, slurm, oar };
+  enum class Kind { automatic, local, ssh };
   Kind kind = Kind::automatic;
   std::string program;  // -launcher-exec
 };

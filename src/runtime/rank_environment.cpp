@@ -58,6 +58,11 @@ void add_loader(Environment& environment, const std::filesystem::path& prefix) {
   if (tunables.find(tls_tunable) == std::string::npos) {
     prepend_to_list(tunables, text("{}{}", tls_tunable, tls_reserve_bytes));
   }
+  // Under auditing, the clean-up that valgrind asks of glibc frees what malloc never gave, and
+  // valgrind would blame the program.
+  constexpr std::string_view no_clean_up = "--run-libc-freeres=no ";
+  std::string& valgrind = environment["VALGRIND_OPTS"];
+  if (!valgrind.starts_with(no_clean_up)) valgrind.insert(0, no_clean_up);
 }
 
 void add_place(Environment& environment, const RankPlace& place) {
