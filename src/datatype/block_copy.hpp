@@ -1,10 +1,12 @@
 // The innermost loops of packing and unpacking. None touches a byte outside the blocks.
 #pragma once
 
+#include <algorithm>
 #include <cstddef>
 #include <cstring>
 
 #include "base/ids.hpp"
+#include "datatype/numbers.hpp"
 
 namespace shoal::datatype {
 
@@ -48,8 +50,14 @@ template <Direction direction, Count width>
 template <Direction direction>
 [[gnu::always_inline]] inline void move_run(std::byte* memory, std::byte* stream, Count bytes) {
   if (bytes > 32) return move_bytes<direction>(memory, stream, bytes);
-  if (bytes > 16) return move_ends<direction, 16>(memory, stream, bytes);
-  if (bytes >= 8) return move_ends<direction, 8>(memory, stream, bytes);
+  if (bytes >= 8) {
+    // Four words, which overlap as needed: the lengths of a ragged type cannot be predicted.
+    const Count second = std::min<Count>(8, bytes - 8);
+    move_ends<direction, 8>(memory, stream, bytes);
+    move_bytes<direction>(memory + second, stream + second, 8);
+    move_bytes<direction>(memory + bytes - 8 - second, stream + bytes - 8 - second, 8);
+    return;
+  }
   if (bytes >= 4) return move_ends<direction, 4>(memory, stream, bytes);
   if (bytes >= 2) return move_ends<direction, 2>(memory, stream, bytes);
   move_bytes<direction>(memory, stream, 1);
@@ -90,8 +98,25 @@ class BlockMover {
 
   template <Count size>
   [[gnu::always_inline]] static void eight(Places places, std::byte* stream) {
+    if constexpr (direction == Direction::pack && (size == 4 || size == 8)) {
+      // The stream is often in another core's cache. Fewer, wider stores keep more lines in flight.
+      using Word = std::conditional_t<size == 4, std::uint32_t, std::uint64_t>;
+#pragma GCC unroll 4
+      for (Count i = 0; i < 8; i += 16 / size) gather<Word>(places.skipping(i), stream + i * size);
+    } else {
 #pragma GCC unroll 8
-    for (Count i = 0; i < 8; ++i) move_bytes<direction>(places[i], stream + i * size, size);
+      for (Count i = 0; i < 8; ++i) move_bytes<direction>(places[i], stream + i * size, size);
+    }
+  }
+
+  template <class Word>
+  [[gnu::always_inline]] static void gather(Places places, std::byte* stream) {
+    using Vector [[gnu::vector_size(16)]] = Word;
+    Vector words{load<Word>(places[0]), load<Word>(places[1])};
+    if constexpr (sizeof(Word) == 4) {
+      words = Vector{words[0], words[1], load<Word>(places[2]), load<Word>(places[3])};
+    }
+    std::memcpy(stream, &words, sizeof words);
   }
 
   template <Count width>

@@ -14,6 +14,7 @@ constexpr Count by_field_runs_max = 16;
 constexpr Count by_field_count_min = 4;
 constexpr Count batch_bytes = 2048;
 constexpr Count batch_count_min = 8;
+constexpr Count clashing_stride_bytes = 1024;
 
 constexpr Count staging_bytes = 8192;
 
@@ -23,6 +24,15 @@ struct Range {
   Count bytes;
   std::byte* stream;
 };
+
+// Whether the elements are neighbouring columns of a matrix whose rows all fall into a few cache
+// sets. Column by column, each line would be fetched again for every column that it holds.
+bool are_clashing_columns(StridedPlaces places, const Node& column) {
+  return column.kind == Node::Kind::strided && !column.child.node &&
+         column.stride % clashing_stride_bytes == 0 && std::abs(places.stride) <= 16;
+}
+
+bool are_clashing_columns(IndexedPlaces, const Node&) { return false; }
 
 template <Direction direction>
 class Walker {
@@ -97,7 +107,9 @@ class Walker {
   static void walk_whole(Places places, const Shape& child, Count count, std::byte* stream) {
     const StridedPlaces packed{stream, child.size};
     if (!child.node) return BlockMover<direction, Places>::move(places, packed, child.size, count);
-    if (child.node->runs > by_field_runs_max || count < by_field_count_min) {
+    const bool by_field =
+        child.node->runs <= by_field_runs_max || are_clashing_columns(places, *child.node);
+    if (!by_field || count < by_field_count_min) {
       for (Count i = 0; i < count; ++i) walk(places[i], child, {0, child.size, packed[i]});
       return;
     }

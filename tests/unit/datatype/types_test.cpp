@@ -59,6 +59,24 @@ TEST(Pack, MovesBlocksOfEverySize) {
   }
 }
 
+TEST(Pack, TransposesAMatrixWhoseRowsAreAPowerOfTwo) {
+  constexpr int rows = 37;
+  constexpr int columns = 256;
+  std::vector<int> matrix(rows * columns);
+  std::vector<int> expected(matrix.size());
+  for (int i = 0; i < rows * columns; ++i)
+    matrix[i] = expected[i % columns * rows + i / columns] = i;
+  const Ref<Datatype> column = resized(*vector(rows, 1, columns, int_type()), 0, sizeof(int));
+  // Strided on this side too, so that the copy goes in pieces that end inside a column.
+  const Ref<Datatype> spread = resized(int_type(), 0, 2 * sizeof(int));
+  std::vector<int> wide(2 * matrix.size());
+  copy({wide.data(), rows * columns, spread.get()}, {matrix.data(), columns, column.get()});
+  for (std::size_t i = 0; i < matrix.size(); ++i) ASSERT_EQ(wide[2 * i], expected[i]);
+  std::vector<int> back(matrix.size());
+  copy({back.data(), columns, column.get()}, {expected.data(), rows * columns, &int_type()});
+  EXPECT_EQ(back, matrix);
+}
+
 TEST(Pack, SeeksInAHugeType) {
   constexpr Count many = Count{1} << 28;
   Bytes memory = counting_bytes(3);
