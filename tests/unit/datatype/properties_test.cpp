@@ -32,9 +32,10 @@ struct Array {
     return stream;
   }
   bool overlaps() const {
-    Counts sorted = places;
-    std::ranges::sort(sorted);
-    return std::ranges::adjacent_find(sorted) != sorted.end();
+    const Count begin = whole.data_begin();
+    std::vector<char> taken(whole.data_end() - begin);
+    return std::ranges::any_of(places,
+                               [&](Count at) { return std::exchange(taken[at - begin], 1); });
   }
 
   Sample sample;
