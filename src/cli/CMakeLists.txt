@@ -31,4 +31,3 @@ set_target_properties(shoal_cli PROPERTIES SOURCES "${sources}")
 shoal_command(mpiexec mpirun mpiexec_main.cpp)
 target_link_libraries(mpiexec PRIVATE shoal_cli)
 add_dependencies(mpiexec shoal-daemon shoal-loader)
-target_link_options(mpiexec PRIVATE -static-libstdc++ -static-libgcc)  # for a quick start

@@ -1,9 +1,11 @@
 shoal_layer(runtime shoal_control PkgConfig::hwloc)
 target_include_directories(shoal_runtime SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
+# Every job waits for mpiexec and a daemon to load, and the shared C++ library is slow to load.
+if(NOT SHOAL_SANITIZE)
+  target_link_options(shoal_runtime INTERFACE -static-libstdc++ -static-libgcc)
+endif()
 
 add_executable(shoal-daemon daemon_main.cpp)
 target_link_libraries(shoal-daemon PRIVATE shoal_runtime)
-# Every job waits for this program to load, and the shared C++ library would double that time.
-target_link_options(shoal-daemon PRIVATE -static-libstdc++ -static-libgcc)
 set_target_properties(shoal-daemon PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SHOAL_STAGE}/libexec)
 install(TARGETS shoal-daemon RUNTIME DESTINATION libexec)

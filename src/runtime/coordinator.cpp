@@ -123,6 +123,7 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
   enum class Phase { starting, running, ending, tidying };
 
   OutputSink& errors() { return separate_errors_ ? *separate_errors_ : output_; }
+  bool all_written() { return output_.idle() && errors().idle(); }
 
   void start_daemon(HostId host) override { fleet_.launch(host, name_of(host)); }
   void cancel_daemon(HostId host) override { fleet_.cancel(host); }
@@ -203,9 +204,12 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
 
   // A reader that has stalled is otherwise waited for without limit, as any program would.
   void cut_short(int status) {
-    own_status_ = status;
-    cut_short_ = true;
-    if (phase_ == Phase::tidying) reader_deadline_.set(reader_patience, [this] { loop_.stop(); });
+    cut_short_status_ = status;
+    if (phase_ != Phase::tidying) return;
+    reader_deadline_.set(reader_patience, [this, status] {
+      if (!all_written()) own_status_ = status;
+      loop_.stop();
+    });
   }
 
   // Follows the job through its phases. It runs after every event.
@@ -213,10 +217,7 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
     if (phase_ == Phase::starting && job_.started()) begin_running();
     if (phase_ < Phase::ending && job_.ending()) begin_ending();
     if (phase_ < Phase::tidying && job_.over()) begin_tidying();
-    if (phase_ == Phase::tidying && !fleet_.launchers_running() && output_.idle() &&
-        errors().idle()) {
-      loop_.stop();
-    }
+    if (phase_ == Phase::tidying && !fleet_.launchers_running() && all_written()) loop_.stop();
   }
 
   void begin_running() {
@@ -244,7 +245,7 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
       fleet_.kill_launchers();
       advance();
     });
-    if (cut_short_) cut_short(own_status_);
+    if (cut_short_status_) cut_short(*cut_short_status_);
   }
 
   const std::string& name_of(HostId host) const {
@@ -264,7 +265,7 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
   Timer reader_deadline_{loop_};
   Phase phase_ = Phase::starting;
   std::optional<Clock::time_point> interrupted_at_;
-  bool cut_short_ = false;
+  std::optional<int> cut_short_status_;
   int own_status_ = 0;  // for what befell mpiexec itself; the job's status comes first
 };
 

@@ -38,17 +38,12 @@ void LineMerger::add(const control::Output& output, Time now) {
   if (source.line_released || source.tail_cost >= window_bytes_ / 2) {
     return release_tail(source, source.tail.size(), false);
   }
-  if (!source.tail_deadline || output.bytes.size() % block_bytes == 0) {
-    set_deadline(source, tail_deadline(output.bytes.size(), now));
+  source.cut_by_buffer = output.bytes.size() % block_bytes == 0;
+  if (source.cut_by_buffer) {
+    set_deadline(source, now + floor_patience);
+  } else if (!source.tail_deadline) {
+    set_deadline(source, now + prompt_patience);
   }
-}
-
-// Whole blocks come from a full stdio buffer. What they cut off is no prompt, and its end comes
-// only with the next block, perhaps minutes later.
-std::optional<LineMerger::Time> LineMerger::tail_deadline(std::size_t bytes_added, Time now) const {
-  if (bytes_added % block_bytes != 0) return now + prompt_patience;
-  if (sources_.size() == 1) return now + floor_patience;
-  return std::nullopt;
 }
 
 void LineMerger::add_message(const std::string& line) {
@@ -79,7 +74,13 @@ void LineMerger::set_deadline(Source& source, std::optional<Time> deadline) {
 LineMerger::Batch LineMerger::take(Time now) {
   while (!tail_deadlines_.empty() && tail_deadlines_.begin()->first <= now) {
     Source& source = *tail_deadlines_.begin()->second;
-    release_tail(source, source.tail.size(), false);
+    // What a full stdio buffer cut off is no prompt, and its end comes only with the next block,
+    // perhaps minutes later. A lone writer's goes out, in case its output is not text.
+    if (source.cut_by_buffer && sources_.size() > 1) {
+      set_deadline(source, std::nullopt);
+    } else {
+      release_tail(source, source.tail.size(), false);
+    }
   }
   Batch batch;
   while (batch.bytes.size() < batch_bytes_max) {

@@ -47,6 +47,7 @@ class LineMerger {
     std::string tail;              // an unfinished line that waits for its end
     std::uint32_t tail_cost = 0;
     std::optional<Time> tail_deadline;
+    bool cut_by_buffer = false;  // the tail came at the end of whole blocks
     bool line_released = false;  // the start of its unfinished line is queued or written
     bool interrupted = false;    // that line has lost the floor once, and does not get it again
   };
@@ -59,7 +60,6 @@ class LineMerger {
 
   void release_tail(Source& source, std::size_t size, bool last);
   void set_deadline(Source& source, std::optional<Time> deadline);
-  std::optional<Time> tail_deadline(std::size_t bytes_added, Time now) const;
   std::deque<Piece>::iterator next_piece(Time now);
   void write(const Piece& piece, Time now, Batch& batch);
   void write_labelled(const Piece& piece, std::string& out) const;

@@ -17,9 +17,8 @@ TEST(Codec, JoinKeepsItsBytes) {
 }
 
 TEST(Codec, AdmittedKeepsEveryField) {
-  const Admitted sent{{7, 9}, random_token<Secret>(), {{HostId{2}, 3}, {HostId{0}, 70000}},
-                      4,      5,                      6,
-                      8,      true,                   true};
+  const Admitted sent{
+      {7, 9}, random_token<Secret>(), {{HostId{2}, 3}, {HostId{0}, 70000}}, 4, 5, 6, 8, true, true};
   const auto got = std::get<Admitted>(decode_to_rank(cbor_of(encode(ToRank{sent}))));
   EXPECT_EQ(got.self, sent.self);
   EXPECT_EQ(got.secret, sent.secret);
@@ -44,14 +43,14 @@ TEST(Codec, AnyStatusAndAnyBytesArrive) {
 TEST(Codec, RefusesWhatIsMalformed) {
   const std::vector<Bytes> cases{
       {},
-      {0x80},                                   // no kind
-      {0x81, 9},                                // an unknown kind
-      {0x82, 0, 1},                             // a field too few
-      {0x84, 0, 1, 2, 3},                       // a field too many
-      {0x83, 0, 1, 2, 0},                       // bytes after the end
-      {0x83, 0, 0x41, 1, 2},                    // bytes for a number
+      {0x80},                                      // no kind
+      {0x81, 9},                                   // an unknown kind
+      {0x82, 0, 1},                                // a field too few
+      {0x84, 0, 1, 2, 3},                          // a field too many
+      {0x83, 0, 1, 2, 0},                          // bytes after the end
+      {0x83, 0, 0x41, 1, 2},                       // bytes for a number
       {0x83, 0, 1, 0x1b, 0, 0, 0, 1, 0, 0, 0, 0},  // a number too large for its field
-      {0x82, 1, 0x5a, 0xff, 0xff, 0xff, 0xff},  // a length with nothing behind it
+      {0x82, 1, 0x5a, 0xff, 0xff, 0xff, 0xff},     // a length with nothing behind it
   };
   for (const Bytes& cbor : cases) EXPECT_THROW(decode_from_rank(cbor), Error);
   EXPECT_NO_THROW(decode_to_rank(Bytes{0x87, 2, 0, 0, 0, 0, 0x40, 2}));
