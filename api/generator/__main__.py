@@ -17,7 +17,8 @@ def write_if_changed(path: Path, text: str) -> None:
         path.write_text(text)
 
 
-def generate(tables: Path, abi: str, header: Path, sources: Path) -> None:
+def generate(abi: str, header: Path, sources: Path) -> None:
+    tables = Path(__file__).parent.parent
     constants = read_constants(tables / "constants.txt", abi)
     kinds = read_kinds(tables / "kinds.txt")
     areas = [read_area(path, kinds, abi, constants.abis)
@@ -33,10 +34,9 @@ def main() -> None:
     parser.add_argument("abi", help="a column of constants.txt")
     parser.add_argument("header", type=Path, help="where mpi.h goes")
     parser.add_argument("sources", type=Path, help="the folder for the C++")
-    parser.add_argument("--tables", type=Path, default=Path(__file__).parent.parent)
     arguments = parser.parse_args()
     try:
-        generate(arguments.tables, arguments.abi, arguments.header, arguments.sources)
+        generate(arguments.abi, arguments.header, arguments.sources)
     except TableError as error:
         sys.exit(str(error))
 
