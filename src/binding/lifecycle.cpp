@@ -19,6 +19,9 @@ std::atomic<rank::Process*> process = nullptr;
 // Has room for a reason. The first caller of abort_job() takes it.
 std::atomic<std::string*> spare_string = nullptr;
 
+// Only eight bits of it are kept, and a failure must not look like success.
+int exit_status(int code) { return code != 0 && code % 256 == 0 ? 1 : code; }
+
 template <class T, class Core, std::size_t size, class Make>
 void predefine_each(const Meaning<Core> (&meanings)[size], Make make) {
   for (const Meaning<Core>& meaning : meanings) {
@@ -101,15 +104,16 @@ void abort_job(int code, std::string_view call, std::string_view cause) {
   std::string& reason = spare ? *spare : second_caller;
   reason.assign(words, written.out);
 
-  // An exit status has eight bits, and a failure must not look like success.
-  const int status = code != 0 && code % 256 == 0 ? 1 : code & 0xff;
-  if (rank::Process* running = process) running->abort(status, reason);
-  std::fflush(nullptr);
+  if (rank::Process* running = process) running->abort(exit_status(code), reason);
+  std::fflush(stdout);
   warn(reason);
-  _exit(status);
+  _exit(exit_status(code));
 }
 
 void abort_at_request(int code) {
+  // mpiexec says who aborted, and with what code.
+  rank::Process* running = process;
+  if (running && instance().startup.size > 1) running->abort(exit_status(code), {});
   char words[64];
   const auto written = fmt::format_to_n(words, sizeof words, "called with error code {}", code);
   abort_job(code, "MPI_Abort", {words, written.out});
