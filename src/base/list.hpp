@@ -48,6 +48,11 @@ class List {
 
   bool empty() const { return head_.next_ == &head_; }
   T& front() const { return static_cast<T&>(*head_.next_); }
+  // Null at the end.
+  T* after(const T& element) const {
+    Node* next = static_cast<const Node&>(element).next_;
+    return next == &head_ ? nullptr : static_cast<T*>(next);
+  }
   Iterator begin() { return Iterator(head_.next_); }
   Iterator end() { return Iterator(&head_); }
 
@@ -57,6 +62,15 @@ class List {
     node.previous_ = head_.previous_;
     head_.previous_->next_ = &node;
     head_.previous_ = &node;
+  }
+  // Does nothing if the element is in a list of this kind already.
+  void add_once(T& element) {
+    if (!static_cast<Node&>(element).linked()) push_back(element);
+  }
+  // Takes the element out of whichever list of this kind it is in, if any.
+  static void remove(T& element) {
+    Node& node = element;
+    if (node.linked()) node.unlink();
   }
   T& pop_front() {
     T& element = front();

@@ -5,32 +5,40 @@
 // ErrorClass::proc_failed.
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <optional>
 
+#include "base/clock.hpp"
 #include "base/ids.hpp"
 #include "engine/transfer.hpp"
+
+namespace shoal::transport {
+enum class Burst : std::uint8_t;
+}
 
 namespace shoal::engine {
 
 class Core;
-class Gate;
 // A message that has arrived, or been announced, and that no receive has matched.
 struct Message;
 
 // How long one wait has gone without progress.
 struct Lull {
   std::uint32_t spins = 0;
-  std::int64_t since_ns = 0;
+  Instant since;
 };
 
 class Engine {
  public:
-  explicit Engine(Core& core) : core_(core) {}
+  explicit Engine(Core& core);
 
   ProcessId self() const;
   // Makes the peer's record on first use, and connects to nobody. The record is never freed.
-  Peer& peer(ProcessId id);
+  Peer& peer(ProcessId id) {
+    const Recent& recent = recent_[id.index % recent_.size()];
+    return recent.peer && recent.id.bits() == id.bits() ? *recent.peer : find_peer(id);
+  }
 
   // Sends at once and needs no transfer, if the message is small and nothing stands in the way.
   // If not, it does nothing and returns false.
@@ -43,13 +51,16 @@ class Engine {
   void cancel(Transfer& transfer);
 
   // Describes the message that a receive would get. Neither this nor claim() makes progress.
+  // If there is none and the peer is lost, the status has that error.
   std::optional<Status> probe(Peer* from, Envelope envelope);
   // Takes that message out of matching; there must be one. It must go to receive_claimed().
   Message& claim(Envelope envelope);
   void receive_claimed(Transfer& transfer, Message& message, const datatype::Buffer& buffer);
 
   // The engine may hold small sends back to join them. A blocking send ends with this call.
-  void flush();
+  void flush() {
+    if (burst_ != transport::Burst{}) flush_burst();
+  }
 
   // One round of progress for a call that tests. It may let go of the gate.
   void poll();
@@ -70,8 +81,17 @@ class Engine {
 
  private:
   void wait_step(Lull& lull);
+  void flush_burst();
+  Peer& find_peer(ProcessId id);
+
+  struct Recent {
+    ProcessId id;
+    Peer* peer = nullptr;
+  };
 
   Core& core_;
+  const transport::Burst& burst_;
+  std::array<Recent, 256> recent_;
 };
 
 }  // namespace shoal::engine

@@ -42,6 +42,8 @@ class Gate {
   // The control thread's side.
   void take_over();
   void hand_back();
+  // Whether a thread of the program waits for hand_back().
+  bool program_waits() const;
 
   // Promises that at most one thread of the program is in MPI at a time, or takes that back. The
   // caller holds the gate, and there is no control thread.
@@ -54,6 +56,7 @@ class Gate {
   void unlock();
 
   std::atomic<bool> asymmetric_ = false;
+  std::atomic<bool> giving_way_ = false;
   std::atomic<std::uint32_t> inside_ = 0;
   std::atomic<std::uint32_t> wanted_ = 0;
   std::atomic<std::uint32_t> mutex_ = 0;

@@ -23,6 +23,15 @@ struct Envelope {
   ContextId context = 0;
   std::int32_t source = 0;
   std::int32_t tag = 0;
+
+  friend bool operator==(const Envelope&, const Envelope&) = default;
+};
+
+// An element's neighbours among those that wait under the same envelope. See fifo_table.hpp.
+template <class T>
+struct Alike {
+  T* next = nullptr;
+  T* previous = nullptr;
 };
 
 enum class SendMode : std::uint8_t { standard, synchronous };
@@ -66,9 +75,8 @@ class Transfer : public ListNode<> {
   Peer* peer = nullptr;
   Count offset = 0;
   Count end = 0;
-  std::uint64_t number = 0;
-  Transfer* next_alike = nullptr;
-  Transfer* previous_alike = nullptr;
+  std::uint64_t number = 0;  // a send's ticket, or a receive's place in the order of posting
+  Alike<Transfer> alike;
 };
 
 // Work that may run the program's code, such as a user-defined operator.

@@ -9,7 +9,7 @@
 
 namespace shoal::rank {
 
-// The caller holds `gate` for every call, the constructor and the destructor too.
+// The caller holds `gate` for every call but abort(), the constructor and the destructor too.
 class Process {
  public:
   // Joins the job that the environment names, or else becomes a job of one rank.

@@ -1,0 +1,1 @@
+shoal_layer(engine shoal_transport shoal_datatype shoal_control)

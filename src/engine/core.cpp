@@ -1,0 +1,136 @@
+#include "engine/core.hpp"
+
+#include <malloc.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "engine/gate.hpp"
+
+namespace shoal::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The longest that a frame is held back when the program does not call MPI again.
+constexpr Duration hold_time_max = 500us;
+// Far longer than a store takes to leave another core's store buffer. See Network::arm.
+constexpr Duration second_look_delay = 1ms;
+// Then the control thread attends to its other duties.
+constexpr int rounds_per_turn = 256;
+// Fewer stored messages than this leave nothing in the heap that is worth a walk over it.
+constexpr std::uint64_t memory_uses_worth_trimming = 4096;
+
+}  // namespace
+
+Core::Core(const Setup& setup, transport::Network& host_network, Surroundings& process, Gate& gate)
+    : network(host_network),
+      surroundings(process),
+      tuning(setup.tuning),
+      whole_frame_bytes_max(
+          std::min<Count>(transport::Channel::whole_body_bytes_max, tuning.eager_bytes_max)),
+      sender(*this),
+      flow(*this, tuning, static_cast<Count>(setup.settings.pool_bytes_max)),
+      receiver(*this, setup.settings),
+      connector(*this, setup.self),
+      waiter(*this, gate, setup.crowding),
+      gate_(gate) {}
+
+// A message that was still arriving is in no list of the receiver's.
+Core::~Core() {
+  for_each_peer([&](Peer& record) { receiver.drop_partial_message(record); });
+}
+
+Peer& Core::peer(ProcessId id) {
+  std::unique_ptr<Peer>& record = peers_[id];
+  if (!record) record = std::make_unique<Peer>(*this, id);
+  return *record;
+}
+
+bool Core::run_observers() {
+  while (!finished_.empty()) {
+    Transfer& transfer = finished_.pop_front();
+    transfer.stage = Transfer::Stage::done;
+    if (transfer.observer) transfer.observer->transfer_done(transfer);
+  }
+  return true;
+}
+
+bool Core::serve(bool program_away) {
+  const Instant now = surroundings.now();
+  const bool alarm_rang = alarm_ <= now;
+  if (alarm_rang) {
+    alarm_ = Instant::max();
+    flush_due_ = false;
+  }
+  network.collect_events();
+  serve_by(connector.serve(now));
+  if (alarm_rang) keep_house(now);
+
+  for (int round = 0; round < rounds_per_turn; ++round) {
+    if (!progress(true) && !((program_away || minded_) && start_minding())) return false;
+    // The program will go on with it, or else be found away again.
+    if (gate_.program_waits() && !minded_) return false;
+    if (gate_.program_waits()) break;
+  }
+  return program_away || minded_;
+}
+
+void Core::keep_house(Instant now) {
+  const std::uint32_t activity = waiter.activity();
+  if (now - valve_check_ >= tuning.valve_period_mutual / 2) {
+    const bool polled = std::exchange(activity_at_valve_check_, activity) != activity;
+    valve_check_ = now;
+    serve_by(flow.run_valve(now, polled || waiter.has_sleepers()));
+  } else if (flow.has_hungry_peers()) {
+    serve_by(valve_check_ + tuning.valve_period_mutual);
+  }
+
+  if (now >= idle_check_) {
+    flow.close_valve_if_drained();
+    idle_check_ = now + tuning.idle_period;
+    if (std::exchange(memory_uses_at_idle_check_, memory_uses_) == memory_uses_) {
+      receiver.give_back_memory();
+      if (memory_uses_ >= memory_uses_worth_trimming) ::malloc_trim(0);
+      memory_uses_ = memory_uses_at_idle_check_ = 0;
+      idle_check_ = Instant::max();
+    }
+  }
+  serve_by(idle_check_);
+}
+
+bool Core::start_minding() {
+  minded_ = true;
+  if (network.arm()) serve_by(surroundings.now() + second_look_delay);
+  return progress(true);
+}
+
+// The control thread sleeps without a time limit while it minds the engine. It must wake up once,
+// to go back to watching whether the program is away.
+void Core::stop_minding() {
+  minded_ = false;
+  network.disarm();
+  serve_by(surroundings.now() + away_time);
+}
+
+// The program has called into a minded engine, and no event will announce what that left to do.
+void Core::stir() {
+  waiter.wake_sleepers();
+  if (!finished_.empty() || sender.has_work()) serve_by(surroundings.now() + hold_time_max);
+}
+
+void Core::flush_later() {
+  flush_due_ = true;
+  serve_by(surroundings.now() + hold_time_max);
+}
+
+void Core::serve_by(Instant when) {
+  if (when < alarm_) surroundings.set_alarm(alarm_ = when);
+}
+
+void Core::protocol_error(const Peer& from, std::string_view what) {
+  surroundings.end_job(text("rank {} sent {}; its memory may be corrupt", from.id.index, what));
+  std::abort();
+}
+
+}  // namespace shoal::engine

@@ -1,0 +1,125 @@
+// The engine's parts, and the round of progress that drives them. Whoever holds the gate owns all
+// of it. The MPI layer sees it only through Engine.
+#pragma once
+
+#include <memory>
+#include <unordered_map>
+
+#include "base/settings.hpp"
+#include "engine/connector.hpp"
+#include "engine/flow_control.hpp"
+#include "engine/receiver.hpp"
+#include "engine/sender.hpp"
+#include "engine/surroundings.hpp"
+#include "engine/tuning.hpp"
+#include "engine/waiter.hpp"
+
+namespace shoal::engine {
+
+class Core {
+ public:
+  // The program counts as away when it has not waited or polled for this long.
+  static constexpr Duration away_time = std::chrono::milliseconds(10);
+
+  struct Setup {
+    Identity self;
+    Settings settings;
+    Tuning tuning;
+    Crowding crowding = Crowding::none;
+  };
+
+  Core(const Setup& setup, transport::Network& host_network, Surroundings& process, Gate& gate);
+  ~Core();
+
+  Peer& peer(ProcessId id);
+  template <class Action>
+  void for_each_peer(Action action) {
+    for (auto& [id, record] : peers_) action(*record);
+  }
+
+  // Reads, writes and completes what it can without waiting. Says whether anything happened.
+  bool progress(bool thorough) {
+    sender.pay_owed_credit();
+    bool happened = network.poll(thorough);
+    happened |= flow.feed_hungry();
+    happened |= sender.write_backlog();
+    happened |= connector.settle();
+    if (!finished_.empty()) happened = run_observers();
+    if (happened) {
+      after_sending();
+      waiter.wake_sleepers();
+    }
+    return happened;
+  }
+
+  // The control thread's turn: handshakes, deadlines and progress. With `program_away` it goes on
+  // to mind the engine. Returns true if there is more to do at once.
+  bool serve(bool program_away);
+
+  // While the engine is minded, whatever could let it progress wakes the control thread.
+  bool is_minded() const { return minded_; }
+  // Returns true if it made progress, in which case it must be called again before anybody sleeps.
+  bool start_minding();
+  void stop_minding();
+
+  // For the parts.
+  void finish(Transfer& transfer) {
+    if (transfer.observer) {
+      transfer.stage = Transfer::Stage::finishing;
+      finished_.push_back(transfer);
+    } else {
+      transfer.stage = Transfer::Stage::done;
+    }
+  }
+  // After a call that may have queued frames outside a round of progress.
+  void write_soon() {
+    flow.feed_hungry();
+    sender.write_backlog();
+    after_queueing();
+  }
+  void after_queueing() {
+    after_sending();
+    if (minded_) [[unlikely]]
+      stir();
+  }
+  void after_sending() {
+    if (network.burst() == transport::Burst::holding && !flush_due_) [[unlikely]]
+      flush_later();
+  }
+  void serve_by(Instant when);
+  void note_memory_use() {
+    if (memory_uses_++ == 0) [[unlikely]]
+      serve_by(idle_check_ = surroundings.now() + tuning.idle_period);
+  }
+  [[noreturn]] void protocol_error(const Peer& from, std::string_view what);
+
+  transport::Network& network;
+  Surroundings& surroundings;
+  const Tuning tuning;
+  const Count whole_frame_bytes_max;
+  Sender sender;
+  FlowControl flow;
+  Receiver receiver;
+  Connector connector;
+  Waiter waiter;
+
+ private:
+  bool run_observers();
+  void stir();
+  void flush_later();
+  void keep_house(Instant now);
+
+  Gate& gate_;
+  List<Transfer> finished_;
+  bool minded_ = false;
+  bool flush_due_ = false;
+  Instant alarm_ = Instant::max();
+  Instant valve_check_;
+  std::uint32_t activity_at_valve_check_ = 0;
+  Instant idle_check_ = Instant::max();
+  std::uint64_t memory_uses_ = 0;
+  std::uint64_t memory_uses_at_idle_check_ = 0;
+  std::unordered_map<ProcessId, std::unique_ptr<Peer>> peers_;
+};
+
+}  // namespace shoal::engine

@@ -1,0 +1,71 @@
+// The receiving half of the protocol: it reads frames, matches messages, and stores those that
+// have no receive yet. It never refuses input, so a channel can always be emptied.
+#pragma once
+
+#include <optional>
+
+#include "engine/matcher.hpp"
+#include "engine/peer.hpp"
+#include "engine/receive_pool.hpp"
+
+namespace shoal::engine {
+
+class Receiver final : Observer {
+ public:
+  Receiver(Core& core, const Settings& settings) : core_(core), pool_(settings) {}
+  Receiver(const Receiver&) = delete;
+  ~Receiver();
+
+  void receive(Transfer& transfer, Peer* from, Envelope envelope, const datatype::Buffer& buffer);
+  void cancel(Transfer& transfer);
+  std::optional<Status> probe(Peer* from, Envelope envelope);
+  Message& claim(Envelope envelope);
+  void receive_claimed(Transfer& transfer, Message& message, const datatype::Buffer& buffer);
+
+  // The peer's Reader.
+  bool consume(Peer& from, transport::Bytes piece);
+  transport::Room destination(Peer& from);
+  void placed(Peer& from, Count bytes);
+
+  // Brings in the data of an announced message that has no receive yet.
+  void fetch(Message& message);
+  // Fails whatever waits for data from a peer that has gone.
+  void abandon(Peer& peer);
+  void drop_partial_message(Peer& peer);
+
+  void give_back_memory();
+  const ReceivePool& pool() const { return pool_; }
+
+ private:
+  void on_frame(Peer& from, const Frame& frame);
+  void on_control_frame(Peer& from, const Frame& frame);
+  void on_eager(Peer& from, const Frame& frame);
+  void on_announce(Peer& from, const Frame& frame);
+  void on_data(Peer& from, const Frame& frame);
+  void on_stalled(Peer& from);
+  void on_cancel(Peer& from, const Frame& frame);
+  void end_frame(Peer& from);
+  void transfer_done(Transfer& transfer) override;
+
+  Transfer* take_posted(Peer& from, Envelope envelope);
+  void count_posted(const Transfer& receive, int change);
+  void deliver(Transfer& receive, Message& message);
+  void pull(Transfer& receive, Peer& from, std::uint32_t ticket);
+  void fail_receive(Transfer& receive);
+  void widen_for(Peer* from);
+
+  Message& new_message(Peer& from, const Frame& frame);
+  void discard(Message& message);
+
+  Core& core_;
+  PostedReceives posted_;
+  UnmatchedMessages unmatched_;
+  ReceivePool pool_;
+  List<Peer, Stalled> stalled_;
+  List<Message, Arrival> claimed_;
+  List<Message, Arrival> spare_;
+  std::size_t spare_count_ = 0;
+  std::uint32_t wildcard_receives_ = 0;
+};
+
+}  // namespace shoal::engine

@@ -1,0 +1,112 @@
+#include "engine/waiter.hpp"
+
+#include <sched.h>
+
+#include "base/futex.hpp"
+#include "engine/core.hpp"
+#include "engine/gate.hpp"
+
+namespace shoal::engine {
+namespace {
+
+using namespace std::chrono_literals;
+
+struct Patience {
+  Duration spinning;
+  Duration yielding;
+};
+
+constexpr Patience patience_of(Crowding crowding) {
+  switch (crowding) {
+    case Crowding::crowded: return {0us, 5ms};
+    case Crowding::throttled: return {0us, 50us};
+    default: return {30us, 10ms};
+  }
+}
+
+constexpr std::uint32_t spins_per_clock_reading = 32;
+// Lull::spins from here on means that spinning is over.
+constexpr std::uint32_t done_spinning = 1U << 31;
+// A loop around MPI_Test may share its core with a thread or process that it is waiting for.
+constexpr std::uint32_t empty_polls_per_yield = 1024;
+
+}  // namespace
+
+Waiter::Waiter(Core& core, Gate& gate, Crowding crowding)
+    : core_(core), gate_(gate), crowding_(crowding) {}
+
+inline bool Waiter::make_progress(bool thorough) {
+  activity_.store(activity() + 1, std::memory_order_relaxed);
+  if (core_.is_minded() && !has_sleepers_) [[unlikely]]
+    core_.stop_minding();
+  bool happened = core_.progress(thorough);
+  if (!tasks_.empty()) [[unlikely]] {
+    tasks_.pop_front().run_on_program_thread();
+    core_.write_soon();
+    wake_sleepers();
+    happened = true;
+  }
+  return happened;
+}
+
+void Waiter::poll() {
+  const bool shares_core = crowding_ != Crowding::none || yielding_threads_ > 0;
+  if (make_progress(true)) {
+    empty_polls_ = 0;
+  } else if (shares_core || gate_.contended() || ++empty_polls_ % empty_polls_per_yield == 0) {
+    yield();
+  }
+}
+
+void Waiter::wait_step(Lull& lull) {
+  const bool spinning =
+      lull.spins < done_spinning && crowding_ == Crowding::none && yielding_threads_ == 0;
+  if (make_progress(!spinning)) {
+    lull = {};
+    if (gate_.contended()) [[unlikely]]
+      yield();
+    return;
+  }
+  if (gate_.contended()) [[unlikely]]
+    return yield();
+  if (spinning && ++lull.spins % spins_per_clock_reading != 0) return;
+
+  const Instant now = Clock::now();
+  if (lull.since == Instant{}) lull.since = now;
+  const Patience patience = patience_of(crowding_);
+  if (spinning && now - lull.since < patience.spinning) return;
+  lull.spins = done_spinning;
+  if (now - lull.since < patience.yielding) return yield();
+  sleep();
+  lull = {};
+}
+
+void Waiter::yield() {
+  ++yielding_threads_;
+  {
+    const Left outside(gate_);
+    ::sched_yield();
+  }
+  --yielding_threads_;
+}
+
+void Waiter::sleep() {
+  if (core_.start_minding()) return;
+  has_sleepers_ = true;
+  const std::uint32_t count = wake_count_.load(std::memory_order_relaxed);
+  const Left outside(gate_);
+  while (wake_count_.load(std::memory_order_relaxed) == count) futex_wait(wake_count_, count);
+}
+
+void Waiter::wake() {
+  has_sleepers_ = false;
+  wake_count_.fetch_add(1, std::memory_order_relaxed);
+  futex_wake(wake_count_);
+}
+
+void Waiter::defer(ProgramTask& task) {
+  tasks_.push_back(task);
+  wake_sleepers();
+}
+
+}  // namespace shoal::engine

@@ -1,0 +1,54 @@
+// How a thread of the program waits: it spins, then yields, then sleeps. While it sleeps, or is
+// outside MPI for long, the control thread minds the engine and wakes it when something happens.
+#pragma once
+
+#include <atomic>
+
+#include "engine/engine.hpp"
+
+namespace shoal::engine {
+
+class Gate;
+
+// How the ranks of this host stand to its cores.
+enum class Crowding : std::uint8_t {
+  none,       // a core each: waking from sleep is dear, so spin and yield for long
+  crowded,    // ranks share cores: yield at once, for the peer may need this one
+  throttled,  // a quota on CPU time: even yielding uses it up, so sleep early
+};
+
+class Waiter {
+ public:
+  Waiter(Core& core, Gate& gate, Crowding crowding);
+
+  void poll();
+  void wait_step(Lull& lull);
+
+  void defer(ProgramTask& task);
+  void wake_sleepers() {
+    if (has_sleepers_) [[unlikely]]
+      wake();
+  }
+  bool has_sleepers() const { return has_sleepers_; }
+
+  // Rises while the program waits or polls. It may be read without the gate.
+  std::uint32_t activity() const { return activity_.load(std::memory_order_relaxed); }
+
+ private:
+  bool make_progress(bool thorough);
+  void yield();
+  void sleep();
+  void wake();
+
+  Core& core_;
+  Gate& gate_;
+  const Crowding crowding_;
+  std::atomic<std::uint32_t> activity_ = 0;
+  std::atomic<std::uint32_t> wake_count_ = 0;  // the futex that sleepers wait on
+  bool has_sleepers_ = false;
+  std::uint32_t yielding_threads_ = 0;
+  std::uint32_t empty_polls_ = 0;
+  List<ProgramTask> tasks_;
+};
+
+}  // namespace shoal::engine

@@ -1,0 +1,99 @@
+#include "rank/daemon_link.hpp"
+
+#include <sys/socket.h>
+#include <sys/un.h>
+
+#include <cerrno>
+#include <cstdlib>
+
+#include "base/error.hpp"
+#include "base/version.hpp"
+#include "base/words.hpp"
+
+namespace shoal::rank {
+namespace {
+
+// Otherwise each of the launcher's processes would run alone, as rank 0 of 1.
+void refuse_other_launchers() {
+  for (const char* name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"}) {
+    const char* size = std::getenv(name);
+    if (size && std::strtol(size, nullptr, 10) > 1) {
+      fail(ErrorClass::other,
+           "this program runs on Shoal, but another MPI's launcher started it ({}={}); start it "
+           "with Shoal's mpiexec",
+           name, printable(size));
+    }
+  }
+}
+
+Fd connect_to(std::string_view name) {
+  sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
+  const std::size_t length = name.copy(address.sun_path + 1, sizeof address.sun_path - 1);
+  Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
+  while (!socket || ::connect(socket.get(), reinterpret_cast<sockaddr*>(&address),
+                              offsetof(sockaddr_un, sun_path) + 1 + length) != 0) {
+    if (!socket || errno != EINTR) fail_with_errno("cannot reach the job's daemon on this host");
+  }
+  ucred daemon{};
+  socklen_t size = sizeof daemon;
+  if (::getsockopt(socket.get(), SOL_SOCKET, SO_PEERCRED, &daemon, &size) != 0 ||
+      daemon.uid != ::geteuid()) {
+    fail(ErrorClass::other, "the job's daemon runs as another user than this program");
+  }
+  return socket;
+}
+
+}  // namespace
+
+std::optional<DaemonLink> DaemonLink::join() {
+  const char* name = std::getenv(control::daemon_socket_variable);
+  const char* index = std::getenv(control::process_index_variable);
+  if (!name || !index) {
+    refuse_other_launchers();
+    return std::nullopt;
+  }
+  DaemonLink link(connect_to(name));
+  link.send(control::Join{protocol_number,
+                          static_cast<std::uint32_t>(parse_number(index, 0, UINT32_MAX))});
+  std::optional<control::ToRank> answer = link.receive();
+  if (answer && std::holds_alternative<control::Admitted>(*answer)) {
+    link.admission_ = std::get<control::Admitted>(std::move(*answer));
+    return link;
+  }
+  const auto* refusal = answer ? std::get_if<control::Refused>(&*answer) : nullptr;
+  if (refusal && refusal->nested) return std::nullopt;
+  fail(ErrorClass::other, "cannot join the job: {}",
+       refusal ? refusal->reason : "its daemon has gone");
+}
+
+void DaemonLink::send(const control::FromRank& message) const {
+  const std::vector<std::uint8_t> bytes = control::encode(message);
+  for (std::size_t done = 0; done < bytes.size();) {
+    const ssize_t sent = ::send(socket_.get(), &bytes[done], bytes.size() - done, MSG_NOSIGNAL);
+    if (sent < 0 && errno != EINTR) return;
+    if (sent > 0) done += sent;
+  }
+}
+
+bool DaemonLink::read_exactly(void* data, std::size_t bytes) const {
+  for (std::size_t done = 0; done < bytes;) {
+    const ssize_t got = ::recv(socket_.get(), static_cast<char*>(data) + done, bytes - done, 0);
+    if (got == 0 || (got < 0 && errno != EINTR)) return false;
+    if (got > 0) done += got;
+  }
+  return true;
+}
+
+std::optional<control::ToRank> DaemonLink::receive() const {
+  std::uint32_t length = 0;
+  if (!read_exactly(&length, sizeof length)) return std::nullopt;
+  length = le32toh(length);
+  if (length > control::message_bytes_max) {
+    fail(ErrorClass::intern, "the daemon sent a message of {} bytes", length);
+  }
+  std::vector<std::uint8_t> cbor(length);
+  if (!read_exactly(cbor.data(), length)) return std::nullopt;
+  return control::decode_to_rank(cbor);
+}
+
+}  // namespace shoal::rank

@@ -1,0 +1,35 @@
+// A rank's connection to the daemon that started it.
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "base/fd.hpp"
+#include "control/rank_messages.hpp"
+
+namespace shoal::rank {
+
+class DaemonLink {
+ public:
+  // Joins the job that the environment names. There is none for a program that was started without
+  // mpiexec, or by a rank. Throws an Error if the daemon refuses.
+  static std::optional<DaemonLink> join();
+
+  const control::Admitted& admission() const { return admission_; }
+  int descriptor() const { return socket_.get(); }
+
+  // Any thread may call it: a message is one small write. A daemon that has gone shows in
+  // receive().
+  void send(const control::FromRank& message) const;
+  // Waits for the next message. There is none if the daemon has gone.
+  std::optional<control::ToRank> receive() const;
+
+ private:
+  explicit DaemonLink(Fd socket) : socket_(std::move(socket)) {}
+  bool read_exactly(void* data, std::size_t bytes) const;
+
+  Fd socket_;
+  control::Admitted admission_;
+};
+
+}  // namespace shoal::rank

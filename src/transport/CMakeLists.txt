@@ -1,0 +1,1 @@
+shoal_layer(transport shoal_base)

@@ -1,0 +1,45 @@
+// The shared-memory transport: a ring each way for every pair that talks.
+//
+// The dialler makes an anonymous memory file and passes it over a Unix socket, so nothing is ever
+// named in /dev/shm. The socket stays, to carry wake-ups and to tell when the other side has gone.
+#pragma once
+
+#include <memory>
+#include <optional>
+#include <vector>
+
+#include "transport/shm/channel.hpp"
+#include "transport/socket.hpp"
+
+namespace shoal::transport::shm {
+
+class Transport {
+ public:
+  // Rings are smaller where `local_ranks` is large, for each rank may have one to every other.
+  Transport(Poller& control_events, std::uint32_t local_ranks);
+
+  // Returns the number by which others dial this process.
+  std::uint64_t listen();
+  std::unique_ptr<Connection> dial(std::uint64_t name);
+  std::unique_ptr<Connection> accept();
+  std::unique_ptr<transport::Channel> open_loop(Reader& reader);
+
+  bool has_channels() const { return !channels_.empty(); }
+  bool poll() {
+    bool happened = false;
+    for (Channel* channel : channels_) happened |= channel->poll();
+    return happened;
+  }
+  bool arm();
+  void disarm();
+
+ private:
+  class Handshake;
+
+  Poller& control_events_;
+  RingShape shape_;
+  std::optional<Listener> listener_;
+  std::vector<Channel*> channels_;
+};
+
+}  // namespace shoal::transport::shm
