@@ -11,6 +11,7 @@ OPENING = """\
 #ifndef SHOAL_MPI_H
 #define SHOAL_MPI_H
 
+#include <stddef.h>
 #include <stdint.h>
 
 #ifdef __cplusplus

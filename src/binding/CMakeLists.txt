@@ -1,9 +1,5 @@
 # One MPI library for each ABI. This layer is compiled for each, and the core once for all.
 
-if(NOT EXISTS ${PROJECT_SOURCE_DIR}/src/rank/CMakeLists.txt)
-  return()
-endif()
-
 set(api ${PROJECT_SOURCE_DIR}/api)
 file(GLOB areas CONFIGURE_DEPENDS ${api}/functions/*.txt)
 file(GLOB api_files CONFIGURE_DEPENDS ${api}/*.txt ${api}/header/*.h ${api}/generator/*.py)
