@@ -16,7 +16,7 @@ constexpr std::size_t entries_to_nest_max = 150;
 Count size_of(Named basic) { return types()[basic].size(); }
 
 Count alignment_of(Named basic) {
-  return basic == Named::c_double_complex ? alignof(std::complex<double>) : size_of(basic);
+  return basic == Named::c_double_complex ? Count{alignof(std::complex<double>)} : size_of(basic);
 }
 
 std::string listed(const Counts& values) {

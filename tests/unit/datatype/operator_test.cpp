@@ -117,7 +117,8 @@ TEST(Kernels, OnIntegersWrapAround) {
 
 // Has NaNs that differ in sign and payload, and both zeros.
 double awkward_real(Random& random) {
-  const double choices[] = {0.0, -0.0, INFINITY, -INFINITY, std::nan("0x4000000000000"), -NAN};
+  const double choices[] = {0.0,          -0.0, HUGE_VAL, -HUGE_VAL, std::nan("0x4000000000000"),
+                            -std::nan("")};
   const std::size_t choice = random() % 12;
   return choice < 6 ? choices[choice] : std::uniform_real_distribution(-9.0, 9.0)(random);
 }
