@@ -28,24 +28,24 @@ struct Cursor {
   pointer* place;
 };
 
-// Takes the items of one flat array. It stops the parser before anything else, because the parser
+// Takes the numbers of one flat array. It stops the parser before anything else, because the parser
 // recurses into whatever nests, with no limit.
 struct Collector {
-  bool next_is_plain() const {
-    constexpr std::uint8_t last_number = 0x1b, first_bytes = 0x40, last_bytes = 0x5b;
-    return place == end || *place <= last_number || (*place >= first_bytes && *place <= last_bytes);
+  bool number_follows() const {
+    constexpr std::uint8_t last_number = 0x1b;
+    return numbers.size() == size || (place != end && *place <= last_number);
   }
-  bool start_array(std::size_t) const { return next_is_plain(); }
+  bool start_array(std::size_t elements) {
+    size = elements;
+    return number_follows();
+  }
   bool number_unsigned(std::uint64_t value) {
-    items.emplace_back(value);
-    return next_is_plain();
-  }
-  bool binary(Bytes& value) {
-    items.emplace_back(std::move(value));
-    return next_is_plain();
+    numbers.push_back(value);
+    return number_follows();
   }
   static bool end_array() { return true; }
 
+  static bool binary(Bytes&) { return false; }
   static bool null() { return false; }
   static bool boolean(bool) { return false; }
   static bool number_integer(std::int64_t) { return false; }
@@ -58,28 +58,25 @@ struct Collector {
 
   const std::uint8_t* place;
   const std::uint8_t* end;
-  std::vector<Archive::Item> items;
+  std::vector<std::uint64_t>& numbers;
+  std::size_t size = 0;
 };
 
 }  // namespace
 
-Archive::Archive(std::span<const std::uint8_t> cbor) : reading_(true) {
+Archive::Archive(std::span<const std::uint8_t> body) : reading_(true) {
   constexpr std::uint8_t first_array = 0x80, last_array = 0x9b;
-  require(!cbor.empty() && cbor[0] >= first_array && cbor[0] <= last_array);
-  Collector collector{cbor.data(), cbor.data() + cbor.size(), {}};
+  require(!body.empty() && body[0] >= first_array && body[0] <= last_array);
+  Collector collector{body.data(), body.data() + body.size(), numbers_};
   require(Json::sax_parse(Cursor{&collector.place}, Cursor{&collector.end}, &collector,
-                          Json::input_format_t::cbor));
-  items_ = std::move(collector.items);
+                          Json::input_format_t::cbor, /*strict=*/false));
+  unread_ = {collector.place, collector.end};
 }
 
 Bytes Archive::take_frame() {
-  Json array = Json::array();
-  for (Item& item : items_) {
-    Bytes* bytes = std::get_if<Bytes>(&item);
-    array.push_back(bytes ? Json::binary(std::move(*bytes)) : Json(std::get<std::uint64_t>(item)));
-  }
   Bytes frame(sizeof(std::uint32_t));
-  Json::to_cbor(array, frame);
+  Json::to_cbor(Json(numbers_), frame);
+  frame.insert(frame.end(), written_.begin(), written_.end());
   const std::size_t size = frame.size() - sizeof(std::uint32_t);
   if (size > message_bytes_max) {
     fail(ErrorClass::other, "a control message of {} bytes is over the limit of {}", size,
@@ -94,31 +91,35 @@ void Archive::require(bool well_formed) {
 }
 
 std::uint64_t Archive::number(std::uint64_t value) {
-  if (!reading_) return std::get<std::uint64_t>(items_.emplace_back(value));
-  require(next_ < items_.size() && std::holds_alternative<std::uint64_t>(items_[next_]));
-  return std::get<std::uint64_t>(items_[next_++]);
+  if (!reading_) return numbers_.emplace_back(value);
+  require(next_ < numbers_.size());
+  return numbers_[next_++];
 }
 
 std::size_t Archive::length(std::size_t value) {
   const std::uint64_t size = number(value);
-  require(!reading_ || size <= items_.size() - next_);
+  require(!reading_ || size <= numbers_.size() - next_);
   return size;
 }
 
-void Archive::transfer(Bytes& value) {
+std::span<const std::uint8_t> Archive::string(std::span<const std::uint8_t> value) {
+  const std::uint64_t size = number(value.size());
   if (!reading_) {
-    items_.emplace_back(value);
-    return;
+    written_.insert(written_.end(), value.begin(), value.end());
+    return value;
   }
-  require(next_ < items_.size() && std::holds_alternative<Bytes>(items_[next_]));
-  value = std::move(std::get<Bytes>(items_[next_++]));
+  require(size <= unread_.size());
+  return std::exchange(unread_, unread_.subspan(size)).first(size);
 }
 
-// As bytes: arguments, variables and output need not be UTF-8, which CBOR's text must be.
-void Archive::transfer(std::string& value) {
-  Bytes bytes(value.begin(), value.end());
-  transfer(bytes);
+void Archive::transfer(Bytes& value) {
+  const auto bytes = string(value);
   if (reading_) value.assign(bytes.begin(), bytes.end());
+}
+
+void Archive::transfer(std::string& value) {
+  const auto bytes = string({reinterpret_cast<const std::uint8_t*>(value.data()), value.size()});
+  if (reading_) value.assign(reinterpret_cast<const char*>(bytes.data()), bytes.size());
 }
 
 void Archive::transfer(std::map<std::string, std::string>& map) {

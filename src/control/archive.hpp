@@ -1,5 +1,7 @@
-// Turns messages into CBOR and back. A message is one flat array of numbers and byte strings: its
-// kind, then its fields in order. A list is its length followed by its elements.
+// Turns messages into bytes and back. A message's body is one flat CBOR array of numbers: its kind,
+// then its fields in order, where a list is its length followed by its elements. A string is its
+// length alone; the bytes of all strings follow the array, because the CBOR library would copy a
+// rank's output one byte at a time.
 //
 // A struct takes part through `void fields(Archive&, Struct&)` in its namespace, which serves both
 // directions. Empty structs need none.
@@ -24,12 +26,10 @@ using Bytes = std::vector<std::uint8_t>;
 
 class Archive {
  public:
-  using Item = std::variant<std::uint64_t, Bytes>;
-
   // For writing.
   Archive() = default;
-  // For reading. This and all that follows throws an Error if the CBOR is malformed.
-  explicit Archive(std::span<const std::uint8_t> cbor);
+  // For reading. This and all that follows throws an Error if the body is malformed.
+  explicit Archive(std::span<const std::uint8_t> body);
 
   template <class... Values>
   void operator()(Values&... values) {
@@ -42,14 +42,15 @@ class Archive {
     require(value >= Enum{} && value <= last);
   }
 
-  // What was written: a 32-bit little-endian length and that many bytes of CBOR.
+  // What was written: a 32-bit little-endian length and the body.
   Bytes take_frame();
-  void require_end() const { require(next_ == items_.size()); }
+  void require_end() const { require(next_ == numbers_.size() && unread_.empty()); }
 
  private:
   static void require(bool well_formed);
   std::uint64_t number(std::uint64_t value);
   std::size_t length(std::size_t value);
+  std::span<const std::uint8_t> string(std::span<const std::uint8_t> value);
   void transfer(Bytes& value);
   void transfer(std::string& value);
 
@@ -94,8 +95,10 @@ class Archive {
   }
 
   bool reading_ = false;
-  std::vector<Item> items_;
+  std::vector<std::uint64_t> numbers_;
   std::size_t next_ = 0;
+  Bytes written_;
+  std::span<const std::uint8_t> unread_;
 };
 
 template <class Message>
@@ -106,8 +109,8 @@ Bytes to_frame(const Message& message) {
 }
 
 template <class Message>
-Message from_cbor(std::span<const std::uint8_t> cbor) {
-  Archive archive(cbor);
+Message from_body(std::span<const std::uint8_t> body) {
+  Archive archive(body);
   Message message;
   archive(message);
   archive.require_end();

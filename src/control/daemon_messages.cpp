@@ -22,6 +22,7 @@ static void fields(Archive& archive, ToDaemon& message) { archive(message.host, 
 
 static void fields(Archive& archive, Prepared& message) { archive(message.crowded); }
 static void fields(Archive& archive, Joined& message) { archive(message.index); }
+static void fields(Archive& archive, BeganFinishing& message) { archive(message.index); }
 static void fields(Archive& archive, Finalized& message) { archive(message.index); }
 static void fields(Archive& archive, Aborted& message) { archive(message.index, message.abort); }
 static void fields(Archive& archive, Vanished& message) { archive(message.index); }
@@ -40,10 +41,10 @@ static void fields(Archive& archive, FromDaemon& message) { archive(message.host
 Bytes encode(const Summons& message) { return to_frame(message); }
 Bytes encode(const ToDaemon& message) { return to_frame(message); }
 Bytes encode(const FromDaemon& message) { return to_frame(message); }
-Summons decode_summons(std::span<const std::uint8_t> cbor) { return from_cbor<Summons>(cbor); }
-ToDaemon decode_to_daemon(std::span<const std::uint8_t> cbor) { return from_cbor<ToDaemon>(cbor); }
-FromDaemon decode_from_daemon(std::span<const std::uint8_t> cbor) {
-  return from_cbor<FromDaemon>(cbor);
+Summons decode_summons(std::span<const std::uint8_t> body) { return from_body<Summons>(body); }
+ToDaemon decode_to_daemon(std::span<const std::uint8_t> body) { return from_body<ToDaemon>(body); }
+FromDaemon decode_from_daemon(std::span<const std::uint8_t> body) {
+  return from_body<FromDaemon>(body);
 }
 
 }  // namespace shoal::control

@@ -29,6 +29,7 @@ enum class Stream : std::uint8_t { output, error };
 inline constexpr std::uint32_t output_overhead_bytes = 64;
 
 // To a daemon. Location also answers a Lookup, and tells every daemon of a lost process.
+// AllFinishing goes to every daemon, once.
 
 // The answer is Prepared or Trouble. No rank starts until every host is prepared.
 struct Prepare {
@@ -58,7 +59,8 @@ struct End {
   int signal = 0;
 };
 
-using Order = std::variant<Prepare, Start, Location, Release, Input, OutputTaken, Signal, End>;
+using Order =
+    std::variant<Prepare, Start, Location, Release, Input, OutputTaken, Signal, End, AllFinishing>;
 
 // From a daemon. It also passes on Lookup, and Publish as a Location.
 
@@ -66,6 +68,9 @@ struct Prepared {
   bool crowded = false;
 };
 struct Joined {
+  std::uint32_t index = 0;
+};
+struct BeganFinishing {
   std::uint32_t index = 0;
 };
 struct Finalized {
@@ -106,8 +111,8 @@ struct Leaving {};
 // Nothing of the job is left on the host. The daemon exits when its parent hangs up.
 struct Done {};
 
-using Report = std::variant<Prepared, Joined, Location, Lookup, Finalized, Aborted, Vanished,
-                            Exited, Output, InputTaken, Remark, Trouble, Leaving, Done>;
+using Report = std::variant<Prepared, Joined, Location, Lookup, BeganFinishing, Finalized, Aborted,
+                            Vanished, Exited, Output, InputTaken, Remark, Trouble, Leaving, Done>;
 
 struct ToDaemon {
   HostId host{};
@@ -121,8 +126,8 @@ struct FromDaemon {
 std::vector<std::uint8_t> encode(const Summons& message);
 std::vector<std::uint8_t> encode(const ToDaemon& message);
 std::vector<std::uint8_t> encode(const FromDaemon& message);
-Summons decode_summons(std::span<const std::uint8_t> cbor);
-ToDaemon decode_to_daemon(std::span<const std::uint8_t> cbor);
-FromDaemon decode_from_daemon(std::span<const std::uint8_t> cbor);
+Summons decode_summons(std::span<const std::uint8_t> body);
+ToDaemon decode_to_daemon(std::span<const std::uint8_t> body);
+FromDaemon decode_from_daemon(std::span<const std::uint8_t> body);
 
 }  // namespace shoal::control

@@ -26,7 +26,7 @@ void fields(Archive& archive, Location& message) {
 
 Bytes encode(const FromRank& message) { return to_frame(message); }
 Bytes encode(const ToRank& message) { return to_frame(message); }
-FromRank decode_from_rank(std::span<const std::uint8_t> cbor) { return from_cbor<FromRank>(cbor); }
-ToRank decode_to_rank(std::span<const std::uint8_t> cbor) { return from_cbor<ToRank>(cbor); }
+FromRank decode_from_rank(std::span<const std::uint8_t> body) { return from_body<FromRank>(body); }
+ToRank decode_to_rank(std::span<const std::uint8_t> body) { return from_body<ToRank>(body); }
 
 }  // namespace shoal::control

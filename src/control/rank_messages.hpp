@@ -36,6 +36,9 @@ struct Publish {
 struct Lookup {
   ProcessId process;
 };
+// The rank has entered MPI_Finalize, and still serves its peers. The answer is AllFinishing, once
+// every rank of the job has done so or has ended.
+struct Finishing {};
 // The rank has detached from all its peers. The answer is Released, once that is on record.
 struct Finalize {};
 // Ends the job with this exit status. `reason` is shown once, by mpiexec.
@@ -44,7 +47,7 @@ struct Abort {
   std::string reason;
 };
 
-using FromRank = std::variant<Join, Publish, Lookup, Finalize, Abort>;
+using FromRank = std::variant<Join, Publish, Lookup, Finalize, Abort, Finishing>;
 
 // To a rank.
 
@@ -75,22 +78,23 @@ enum class Fate : std::uint8_t { running, finalized, lost };
 struct Location {
   ProcessId process;
   Fate fate = Fate::running;
-  std::uint32_t epoch = 0;  // rises whenever the process gets a new address
+  std::uint32_t epoch = 0;  // 0 at first; rises whenever the process gets a new address
   HostId host{};
   Address address;
 };
 struct Released {};
+struct AllFinishing {};
 
-using ToRank = std::variant<Admitted, Refused, Location, Released>;
+using ToRank = std::variant<Admitted, Refused, Location, Released, AllFinishing>;
 
-// On the socket each message is a 32-bit little-endian length and that many bytes of CBOR.
+// On the socket each message is a 32-bit little-endian length and that many bytes: see archive.hpp.
 inline constexpr std::size_t message_bytes_max = 64 << 20;
 
-// The length and the CBOR.
+// The length and the body.
 std::vector<std::uint8_t> encode(const FromRank& message);
 std::vector<std::uint8_t> encode(const ToRank& message);
-// From the CBOR alone. They throw an Error if it is malformed.
-FromRank decode_from_rank(std::span<const std::uint8_t> cbor);
-ToRank decode_to_rank(std::span<const std::uint8_t> cbor);
+// From the body alone. They throw an Error if it is malformed.
+FromRank decode_from_rank(std::span<const std::uint8_t> body);
+ToRank decode_to_rank(std::span<const std::uint8_t> body);
 
 }  // namespace shoal::control

@@ -31,9 +31,9 @@ control::Summons read_summons() {
   control::require_same_protocol(greeting, "mpiexec");
   std::array<std::uint8_t, 4> header{};
   read_input(header.data(), header.size());
-  std::vector<std::uint8_t> cbor(std::min<std::size_t>(frame_length(header), summons_bytes_max));
-  read_input(cbor.data(), cbor.size());
-  return control::decode_summons(cbor);
+  std::vector<std::uint8_t> body(std::min<std::size_t>(frame_length(header), summons_bytes_max));
+  read_input(body.data(), body.size());
+  return control::decode_summons(body);
 }
 
 // Leaves /dev/null in its place.

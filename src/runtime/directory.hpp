@@ -33,11 +33,12 @@ class Directory {
     return entry ? std::move(entry.mapped()) : std::set<Asker>{};
   }
 
-  // Gives the entry as it now stands, with a new epoch. A process that has ended stays so.
+  // Gives the entry as it now stands. A process that has ended stays so.
   const control::Location& publish(ProcessId process, HostId host, control::Address address) {
+    const bool known = known_.contains(process);
     control::Location& entry = entry_of(process, host);
     if (entry.fate != control::Fate::running) return entry;
-    ++entry.epoch;
+    if (known) ++entry.epoch;
     entry.host = host;
     entry.address = std::move(address);
     return entry;

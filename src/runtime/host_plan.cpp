@@ -34,7 +34,7 @@ std::vector<std::uint8_t> encode(const HostPlan& plan) {
 }
 
 HostPlan decode_host_plan(std::span<const std::uint8_t> bytes) {
-  return control::from_cbor<HostPlan>(bytes);
+  return control::from_body<HostPlan>(bytes);
 }
 
 }  // namespace shoal::runtime

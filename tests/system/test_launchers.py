@@ -128,7 +128,7 @@ def test_a_daemon_that_cannot_call_back_says_where_it_tried(prefix, cluster):
 
 @pytest.mark.parametrize("change, complaint", [
     ("b[8:18] = bytes([99, 0, 0, 0]) + b'9.9.9-'", "mpiexec is Shoal 9.9.9- (protocol 99), but"),
-    ("b[80] ^= 1", "lacks the job's secret"),
+    ("b[-1] ^= 1", "lacks the job's secret"),
 ])
 def test_a_daemon_refuses_another_build_or_another_secret(mpiexec, launcher, change, complaint):
     edit = f"import os; b = bytearray(os.read(0, 999)); {change}; os.write(1, b)"

@@ -158,14 +158,14 @@ void Fleet::connect(Daemon& daemon, Fd socket) {
   daemon.last_words.clear();  // a login's banner explains no later failure
   daemon.connection.emplace(
       loop_, std::move(socket),
-      [this, &daemon](std::span<const std::uint8_t> cbor) { receive(daemon, cbor); },
+      [this, &daemon](std::span<const std::uint8_t> body) { receive(daemon, body); },
       [this, &daemon] { lose(daemon, "the connection to its daemon broke"); });
   listener_.daemon_connected(daemon.host);
 }
 
-void Fleet::receive(Daemon& daemon, std::span<const std::uint8_t> cbor) {
+void Fleet::receive(Daemon& daemon, std::span<const std::uint8_t> body) {
   try {
-    const control::FromDaemon message = control::decode_from_daemon(cbor);
+    const control::FromDaemon message = control::decode_from_daemon(body);
     if (message.host != daemon.host) fail(ErrorClass::intern, "its daemon spoke for another host");
     if (std::holds_alternative<control::Done>(message.report)) enter(daemon, Daemon::State::gone);
     listener_.daemon_reported(daemon.host, message.report);

@@ -66,7 +66,7 @@ class Fleet {
   void read_last_words(Daemon& daemon);
   void reap_launchers();
   void connect(Daemon& daemon, Fd socket);
-  void receive(Daemon& daemon, std::span<const std::uint8_t> cbor);
+  void receive(Daemon& daemon, std::span<const std::uint8_t> body);
   void lose(Daemon& daemon, std::string cause);
   void enter(Daemon& daemon, Daemon::State state);
 

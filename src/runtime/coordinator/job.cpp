@@ -41,6 +41,7 @@ Job::Job(const JobSpec& spec, std::uint32_t id, Effects& effects)
     : id_(id),
       survives_failures_(spec.on_failure == JobSpec::OnFailure::keep_going),
       effects_(effects),
+      working_ranks_(spec.ranks.size()),
       live_ranks_(spec.ranks.size()) {
   for (const HostSpec& host : spec.hosts) hosts_.push_back({.name = printable(host.name)});
   for (const RankSpec& rank : spec.ranks) ranks_.push_back({.host = rank.host});
@@ -98,8 +99,14 @@ void Job::handle(HostId host, const control::Lookup& report) {
   }
 }
 
+void Job::handle(HostId host, const control::BeganFinishing& report) {
+  stop_working(rank_of(host, report.index));
+}
+
 void Job::handle(HostId host, const control::Finalized& report) {
-  rank_of(host, report.index).finalized = true;
+  Rank& rank = rank_of(host, report.index);
+  rank.finalized = true;
+  stop_working(rank);
   effects_.send(host, control::Release{report.index});
   answer_askers(directory_.end({id_, report.index}, host, Fate::finalized));
 }
@@ -228,6 +235,7 @@ void Job::lose_rank(std::uint32_t index) {
   const ProcessId process{id_, index};
   directory_.take_askers(process);
   send_all(directory_.end(process, rank.host, Fate::lost));
+  stop_working(rank);
 }
 
 void Job::fail_absentees() {
@@ -258,7 +266,13 @@ void Job::retire(Host& host) {
   --live_hosts_;
 }
 
+void Job::stop_working(Rank& rank) {
+  if (!std::exchange(rank.working, false)) return;
+  if (--working_ranks_ == 0) send_all(control::AllFinishing{});
+}
+
 void Job::count_exit(Rank& rank) {
+  stop_working(rank);
   rank.exited = true;
   if (--live_ranks_ == 0 && !ending_) stop_daemons(0);
 }

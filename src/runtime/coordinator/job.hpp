@@ -38,6 +38,7 @@ class Job {
   void handle(HostId host, const control::Joined& report);
   void handle(HostId host, const control::Location& report);
   void handle(HostId host, const control::Lookup& report);
+  void handle(HostId host, const control::BeganFinishing& report);
   void handle(HostId host, const control::Finalized& report);
   void handle(HostId host, const control::Aborted& report);
   void handle(HostId host, const control::Vanished& report);
@@ -71,6 +72,7 @@ class Job {
   struct Rank {
     HostId host{};
     bool joined = false;
+    bool working = true;  // has neither entered MPI_Finalize nor ended
     bool finalized = false;
     bool lost = false;
     bool exited = false;
@@ -86,6 +88,7 @@ class Job {
   void fail_absentees();
   void lose_host(HostId host, const std::string& cause);
   void retire(Host& host);
+  void stop_working(Rank& rank);
   void count_exit(Rank& rank);
   void stop_daemons(int signal);
 
@@ -98,6 +101,7 @@ class Job {
   std::vector<std::uint32_t> absentees_;  // exited well without MPI, which is fine if all do
   std::size_t live_hosts_ = 0;
   std::size_t unprepared_hosts_ = 0;
+  std::size_t working_ranks_ = 0;
   std::size_t live_ranks_ = 0;
   std::optional<int> status_;
   bool crowded_ = false;

@@ -37,7 +37,7 @@ class Daemon {
  public:
   Daemon(const control::Summons& summons, Fd parent) : summons_(summons) {
     parent_.emplace(
-        loop_, std::move(parent), [this](std::span<const std::uint8_t> cbor) { receive(cbor); },
+        loop_, std::move(parent), [this](std::span<const std::uint8_t> body) { receive(body); },
         [this] { lose_parent(); });
     loop_.on_signals({SIGTERM, SIGINT}, [this](int) {
       send_(control::Leaving{});
@@ -57,9 +57,9 @@ class Daemon {
 
  private:
   // An order that fails must not unwind through the connection that is delivering it.
-  void receive(std::span<const std::uint8_t> cbor) {
+  void receive(std::span<const std::uint8_t> body) {
     try {
-      control::ToDaemon message = control::decode_to_daemon(cbor);
+      control::ToDaemon message = control::decode_to_daemon(body);
       std::visit([this](auto& order) { obey(order); }, message.order);
     } catch (const CannotRun& problem) {
       give_up(problem.status, problem.what());
@@ -92,6 +92,9 @@ class Daemon {
 
   void obey(const control::Location& location) {
     if (server_) server_->learn(location);
+  }
+  void obey(const control::AllFinishing&) {
+    if (server_) server_->all_finishing();
   }
   void obey(const control::Release& order) { server_.value().release(order.index); }
   void obey(control::Input& order) { input_.write(std::move(order.bytes)); }

@@ -62,17 +62,17 @@ void RankServer::accept_all() {
     client->pid = peer.pid;
     client->connection.emplace(
         loop_, std::move(socket),
-        [this, client](std::span<const std::uint8_t> cbor) { receive(client, cbor); },
+        [this, client](std::span<const std::uint8_t> body) { receive(client, body); },
         [this, client] { drop(client); });
   }
   if (errno != EAGAIN && errno != ECONNABORTED) fail_with_errno("cannot accept a rank");
   listener_.when_readable([this] { accept_all(); });
 }
 
-void RankServer::receive(ClientRef client, std::span<const std::uint8_t> cbor) {
+void RankServer::receive(ClientRef client, std::span<const std::uint8_t> body) {
   control::FromRank request;
   try {
-    request = control::decode_from_rank(cbor);
+    request = control::decode_from_rank(body);
   } catch (const Error&) {
     return drop(client);
   }
@@ -149,6 +149,9 @@ void RankServer::serve(Member& member, control::FromRank& request) {
   } else if (auto* abort = std::get_if<control::Abort>(&request)) {
     member.said_farewell = true;
     send_(control::Aborted{self.index, std::move(*abort)});
+  } else if (std::holds_alternative<control::Finishing>(request)) {
+    member.finishing = true;
+    send_(control::BeganFinishing{self.index});
   } else {
     member.said_farewell = true;
     answer_askers(directory_.end(self, host_, Fate::finalized));
@@ -174,6 +177,12 @@ void RankServer::learn(const control::Location& location) {
   losses_.push_back(location);
   for (auto& [index, member] : members_) {
     if (!member.said_farewell) tell(member, location);
+  }
+}
+
+void RankServer::all_finishing() {
+  for (auto& [index, member] : members_) {
+    if (member.finishing) tell(member, control::AllFinishing{});
   }
 }
 

@@ -25,6 +25,7 @@ class RankServer {
 
   // From the coordinator.
   void learn(const control::Location& location);
+  void all_finishing();
   void release(std::uint32_t index);
 
   // The process that the daemon started has exited. Passes on what it said last.
@@ -43,13 +44,14 @@ class RankServer {
     PlannedRank rank;
     std::optional<ClientRef> client;
     std::optional<pid_t> joined_by;
+    bool finishing = false;
     bool said_farewell = false;  // Finalize or Abort
     bool exited = false;
     Timer vanishing;
   };
 
   void accept_all();
-  void receive(ClientRef client, std::span<const std::uint8_t> cbor);
+  void receive(ClientRef client, std::span<const std::uint8_t> body);
   void drop(ClientRef client);
   void join(ClientRef client, const control::Join& request);
   std::optional<control::Refused> refusal(const Client& client, const control::Join& request) const;

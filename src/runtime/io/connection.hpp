@@ -13,7 +13,7 @@ namespace shoal::runtime {
 
 class Connection {
  public:
-  using OnMessage = std::function<void(std::span<const std::uint8_t> cbor)>;
+  using OnMessage = std::function<void(std::span<const std::uint8_t> body)>;
 
   // Either callback may destroy the connection. `on_closed` also follows a message over the limit.
   Connection(EventLoop& loop, Fd socket, OnMessage on_message, Callback on_closed);
@@ -30,7 +30,7 @@ class Connection {
   std::shared_ptr<State> state_;
 };
 
-// The length of the CBOR that follows these bytes.
+// The length of the body that follows these bytes.
 std::uint32_t frame_length(std::span<const std::uint8_t, 4> header);
 
 }  // namespace shoal::runtime

@@ -10,7 +10,7 @@
 namespace shoal::control {
 namespace {
 
-std::span<const std::uint8_t> cbor_of(const Bytes& frame) { return std::span(frame).subspan(4); }
+std::span<const std::uint8_t> body_of(const Bytes& frame) { return std::span(frame).subspan(4); }
 
 TEST(Codec, JoinKeepsItsBytes) {
   EXPECT_EQ(encode(FromRank{Join{1, 300}}), (Bytes{6, 0, 0, 0, 0x83, 0, 1, 0x19, 1, 44}));
@@ -19,7 +19,7 @@ TEST(Codec, JoinKeepsItsBytes) {
 TEST(Codec, AdmittedKeepsEveryField) {
   const Admitted sent{
       {7, 9}, random_token<Secret>(), {{HostId{2}, 3}, {HostId{0}, 70000}}, 4, 5, 6, 8, true, true};
-  const auto got = std::get<Admitted>(decode_to_rank(cbor_of(encode(ToRank{sent}))));
+  const auto got = std::get<Admitted>(decode_to_rank(body_of(encode(ToRank{sent}))));
   EXPECT_EQ(got.self, sent.self);
   EXPECT_EQ(got.secret, sent.secret);
   ASSERT_EQ(got.placement.size(), 2U);
@@ -33,7 +33,7 @@ TEST(Codec, AdmittedKeepsEveryField) {
 TEST(Codec, AnyStatusAndAnyBytesArrive) {
   EXPECT_TRUE(rc::check([](int status, const std::string& reason) {
     const FromDaemon sent{HostId{3}, Aborted{5, {status, reason}}};
-    const FromDaemon got = decode_from_daemon(cbor_of(encode(sent)));
+    const FromDaemon got = decode_from_daemon(body_of(encode(sent)));
     const auto& aborted = std::get<Aborted>(got.report);
     RC_ASSERT(got.host == sent.host && aborted.index == 5U);
     RC_ASSERT(aborted.abort.status == status && aborted.abort.reason == reason);
@@ -50,18 +50,18 @@ TEST(Codec, RefusesWhatIsMalformed) {
       {0x83, 0, 1, 2, 0},                          // bytes after the end
       {0x83, 0, 0x41, 1, 2},                       // bytes for a number
       {0x83, 0, 1, 0x1b, 0, 0, 0, 1, 0, 0, 0, 0},  // a number too large for its field
-      {0x82, 1, 0x5a, 0xff, 0xff, 0xff, 0xff},     // a length with nothing behind it
+      {0x82, 1, 0x1a, 0xff, 0xff, 0xff, 0xff},     // a length with nothing behind it
   };
-  for (const Bytes& cbor : cases) EXPECT_THROW(decode_from_rank(cbor), Error);
-  EXPECT_NO_THROW(decode_to_rank(Bytes{0x87, 2, 0, 0, 0, 0, 0x40, 2}));
-  EXPECT_THROW(decode_to_rank(Bytes{0x87, 2, 0, 0, 0, 0, 0x40, 3}), Error);  // no such fate
+  for (const Bytes& body : cases) EXPECT_THROW(decode_from_rank(body), Error);
+  EXPECT_NO_THROW(decode_to_rank(Bytes{0x87, 2, 0, 0, 0, 0, 0, 2}));
+  EXPECT_THROW(decode_to_rank(Bytes{0x87, 2, 0, 0, 0, 0, 0, 3}), Error);  // no such fate
 }
 
 TEST(Codec, DeepNestingDoesNotExhaustTheStack) {
   for (const std::uint8_t opener : Bytes{0x81, 0x9f, 0x5f, 0x7f, 0xa1, 0xd8}) {
-    Bytes cbor(1 << 20, opener);
-    cbor[0] = 0x81;
-    EXPECT_THROW(decode_from_rank(cbor), Error);
+    Bytes body(1 << 20, opener);
+    body[0] = 0x81;
+    EXPECT_THROW(decode_from_rank(body), Error);
   }
 }
 
@@ -69,12 +69,12 @@ TEST(Codec, ADamagedMessageIsReadOrRefused) {
   const Bytes frame = encode(Summons{HostId{1}, {}, {1, 2, 0x0a000001}, 4000});
   int refused = 0;
   for (std::size_t place = 4; place < frame.size(); ++place) {
-    EXPECT_THROW(decode_summons(cbor_of(frame).first(place - 4)), Error);
+    EXPECT_THROW(decode_summons(body_of(frame).first(place - 4)), Error);
     for (unsigned value = 0; value < 256; ++value) {
       Bytes damaged = frame;
       damaged[place] = value;
       try {
-        EXPECT_LE(decode_summons(cbor_of(damaged)).addresses.size(), frame.size());
+        EXPECT_LE(decode_summons(body_of(damaged)).addresses.size(), frame.size());
       } catch (const Error&) {
         ++refused;
       }

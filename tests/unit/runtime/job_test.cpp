@@ -87,10 +87,10 @@ TEST_F(JobTest, ALookupWaitsForThePublicationAndLaterSeesTheEnd) {
   run();
   job->handle(a, Lookup{{job_id, 2}});
   EXPECT_TRUE(sent.empty());
-  job->handle(b, Location{{job_id, 2}, Fate::running, 1, b, {4, 2}});
+  job->handle(b, Location{{job_id, 2}, Fate::running, 0, b, {4, 2}});
   const Location answer = sent_to<Location>(a).at(0);
   EXPECT_EQ(std::tuple(answer.fate, answer.epoch, answer.host, answer.address),
-            std::tuple(Fate::running, 1U, b, Address{4, 2}));
+            std::tuple(Fate::running, 0U, b, Address{4, 2}));
   job->handle(b, Finalized{2});
   EXPECT_EQ(sent_to<Release>(b).at(0).index, 2U);
   job->handle(a, Lookup{{job_id, 2}});
@@ -175,6 +175,17 @@ TEST_F(JobTest, SurvivorsHearOnceOfEachRankOfALostHost) {
   EXPECT_TRUE(job->over());
   EXPECT_EQ(job->exit_status(), 1);
   EXPECT_EQ(told.size(), 2U);
+}
+
+TEST_F(JobTest, FinalizeWaitsForEveryRankThatIsNotLost) {
+  run(JobSpec::OnFailure::keep_going);
+  join_all();
+  for (const std::uint32_t rank : {0, 1, 2}) job->handle(host_of(rank), BeganFinishing{rank});
+  job->handle(b, Exited{2, 0, SIGKILL});
+  EXPECT_TRUE(sent_to<AllFinishing>(a).empty());
+  job->handle(b, Vanished{3});
+  finish(0);
+  EXPECT_EQ(sent_to<AllFinishing>(a).size(), 1U);
 }
 
 TEST_F(JobTest, ASilentHostIsGivenUpByName) {
