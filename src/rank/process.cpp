@@ -95,6 +95,7 @@ struct Process::Parts final : engine::Surroundings {
     if (const auto* location = std::get_if<control::Location>(&message)) {
       return core.connector.learn(*location);
     }
+    all_finishing |= std::holds_alternative<control::AllFinishing>(message);
     released |= std::holds_alternative<control::Released>(message);
     engine.notify();
   }
@@ -109,6 +110,7 @@ struct Process::Parts final : engine::Surroundings {
   engine::Core core;
   engine::Engine engine;
   mpi::Instance instance;
+  bool all_finishing = false;
   bool released = false;
   std::optional<ControlThread> control_thread;
 };
@@ -138,6 +140,8 @@ void Process::finalize() {
   Parts& parts = *parts_;
   parts.instance.finalize();
   if (parts.daemon) {
+    parts.daemon->send(control::Finishing{});
+    parts.engine.wait_until([&] { return parts.all_finishing; });
     parts.core.connector.begin_leaving();
     parts.engine.wait_until([&] { return parts.core.connector.has_left(); });
     parts.daemon->send(control::Finalize{});
