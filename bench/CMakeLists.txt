@@ -1,7 +1,3 @@
-if(NOT TARGET mpi_abi)
-  return()
-endif()
-
 # For running one pattern under a profiler. bench/run builds its own copy for each MPI.
 add_executable(patterns patterns.c)
 target_compile_options(patterns PRIVATE -O3)

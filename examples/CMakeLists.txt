@@ -1,6 +1,2 @@
-if(NOT TARGET mpi_abi)
-  return()
-endif()
-
 add_executable(poisson poisson.c)
 target_link_libraries(poisson PRIVATE mpi_abi m)

@@ -1,9 +1,5 @@
 # AREA/NAME.c becomes the programs AREA/NAME (standard ABI) and AREA/NAME.mpich, the targets
 # mpi_AREA_NAME and mpi_AREA, and the test mpi.AREA.NAME.
-if(NOT TARGET mpi_abi)
-  return()
-endif()
-
 # MPICH's own header and library, so that the tests reach Shoal as a prebuilt program does.
 pkg_check_modules(mpich REQUIRED mpich)
 find_library(MPICH_LIBRARY mpich HINTS ${mpich_LIBRARY_DIRS} REQUIRED)

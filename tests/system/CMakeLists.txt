@@ -1,9 +1,5 @@
 # programs/NAME.c becomes the target system_NAME, which a test gets from the `program` fixture, and
 # test_NAME.py becomes the test system.NAME.
-if(NOT TARGET mpi_abi)
-  return()
-endif()
-
 find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
 
 add_custom_target(system_programs)
