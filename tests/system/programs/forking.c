@@ -39,7 +39,7 @@ static void child_that_lingers(void) {
 
 static void command_that_inherits_nothing(void) {
   const int status = system(
-      "find /proc/$$/fd/ -name '[3-9]*' -lname 'socket:*' -o -lname '*memfd:*' "
+      "find /proc/$$/fd/ ! -name '[012]' -lname 'socket:*' -o -lname '*memfd:*' "
       "-o -lname 'anon_inode:*' | grep . || exit 5");
   CHECK(WIFEXITED(status) && WEXITSTATUS(status) == 5);
 }
