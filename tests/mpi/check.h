@@ -11,6 +11,7 @@
 #pragma once
 
 #include <mpi.h>
+#include <stddef.h>
 #include <stdint.h>
 
 // Prints the rank, the place and the message, and aborts the job.
