@@ -14,11 +14,11 @@ class WireEnd final : public transport::Connection {
  public:
   WireEnd(Wire& in, Wire& out) : in_(in), out_(out) {}
 
-  Outcome send(Bytes greeting) override {
+  Outcome send(transport::Bytes greeting) override {
     out_.insert(out_.end(), greeting.begin(), greeting.end());
     return Outcome::done;
   }
-  Outcome receive(Room room, std::size_t& filled) override {
+  Outcome receive(transport::Room room, std::size_t& filled) override {
     for (; filled < room.size() && !in_.empty(); in_.pop_front()) room[filled++] = in_.front();
     return filled == room.size() ? Outcome::done : Outcome::not_yet;
   }
