@@ -1,5 +1,7 @@
 // Which error handler hears of a failure, and what a failure leaves in the statuses.
 // ranks: 1
+#include <stddef.h>
+
 #include "check.h"
 
 static struct {

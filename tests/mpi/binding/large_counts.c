@@ -1,5 +1,7 @@
 // The _c forms take 64-bit counts, and the int forms say so when a value does not fit.
 // ranks: 3
+#include <stddef.h>
+
 #include "check.h"
 
 static const MPI_Count huge = (MPI_Count)5 << 32 | 0x80000007;
