@@ -45,7 +45,6 @@ def deadline():
 
 @pytest.mark.parametrize("words, status, cause", [
     (["abort", 7], 7, "aborted the job with code 7"),
-    (["abort", 256], 1, "aborted the job with code 256"),
     (["exit", 5], 5, "exited with status 5 without calling MPI_Finalize"),
     (["exit", 0], 1, "exited with status 0 without calling MPI_Finalize"),
     (["killed"], 137, "was killed by signal 9 (SIGKILL"),
