@@ -19,7 +19,8 @@ def test_a_program_is_found_in_the_ranks_path_and_then_in_its_folder(mpiexec, tm
     write_program(tmp_path / "job", "echo here $(pwd)\n")  # with no #! line, as shells allow
     write_program(tmp_path / "bin/job", "#!/bin/sh\necho path\n")
     assert mpiexec("-n", 1, "-wdir", tmp_path, "job").stdout == f"here {tmp_path}\n"
-    assert mpiexec("-n", 1, "-env", "PATH", tmp_path / "bin", "job", cwd=tmp_path).stdout == "path\n"
+    result = mpiexec("-n", 1, "-env", "PATH", tmp_path / "bin", "job", cwd=tmp_path)
+    assert result.stdout == "path\n"
 
 
 @pytest.mark.parametrize("name, status, cause", [
@@ -85,7 +86,8 @@ def test_a_hard_descriptor_limit_that_is_too_low_is_named(mpiexec):
 
 def test_a_program_that_a_rank_runs_is_a_job_of_its_own(mpiexec, prefix, program):
     ending = program("ending")
-    for command, size in ((f"'{ending}' well", 1), (f"'{prefix}/bin/mpiexec' -n 3 '{ending}' well", 3)):
+    for launcher, size in (("", 1), (f"'{prefix}/bin/mpiexec' -n 3", 3)):
+        command = f"{launcher} '{ending}' well"
         # Once before MPI_Finalize, and once after.
         assert mpiexec("-n", 2, ending, "system", 0, command).stdout == f"a job of {size}\n" * 2
 

@@ -106,7 +106,8 @@ def test_in_the_background_of_a_terminal_it_goes_on_and_reads_later(prefix, term
     os.write(master, b"typed\n")  # input that is waiting is what gets a background reader stopped
     script = """set -m
                 "$0" -n 2 sh -c 'sleep 0.3; echo ran'  & wait $!; echo "status $?"
-                "$0" -n 1 sh -c 'echo >go; read word; echo "read $word"' & read <go; fg >/dev/null"""
+                "$0" -n 1 sh -c 'echo >go; read word; echo "read $word"' &
+                read <go; fg >/dev/null"""
     shell = jobs.start(["setsid", "--ctty", "bash", "-c", script, prefix / "bin/mpiexec"],
                        stdin=slave, stderr=slave, cwd=tmp_path)
     assert jobs.finish(shell).stdout == "ran\nran\nstatus 0\nread typed\n"

@@ -88,8 +88,8 @@ class Handshake {
     ::send(socket_.get(), &message, sizeof message, MSG_NOSIGNAL);
   }
   template <class Message>
-  void receive(Message& message, Callback then) {
-    fill(std::as_writable_bytes(std::span(&message, 1)), std::move(then));
+  void receive(Message& message, const Callback& then) {
+    fill(std::as_writable_bytes(std::span(&message, 1)), then);
   }
 
   Transcript transcript{};
