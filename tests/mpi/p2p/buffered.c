@@ -71,7 +71,7 @@ static void mistakes(void) {
   CHECK_CLASS(MPI_Buffer_attach(spare, sizeof spare), MPI_ERR_BUFFER);
   CHECK_CLASS(bsend(2 * LARGE, 0, MPI_COMM_WORLD), MPI_ERR_BUFFER);
   CHECK_OK(bsend(LARGE, 1, MPI_COMM_WORLD));
-  if (world_size() > 1) CHECK_CLASS(bsend(LARGE, 2, MPI_COMM_WORLD), MPI_ERR_BUFFER);
+  CHECK_CLASS(bsend(LARGE, 2, MPI_COMM_WORLD), MPI_ERR_BUFFER);
   MPI_Barrier(MPI_COMM_WORLD);
   receive(LARGE, 1, MPI_COMM_WORLD);
   detach_and_free_buffer();
@@ -111,7 +111,7 @@ static void nonblocking_flush(void) {
   MPI_Buffer_iflush(&request);
   CHECK_OK(bsend(LARGE, 5, MPI_COMM_WORLD));
   MPI_Request_get_status(request, &done, MPI_STATUS_IGNORE);
-  CHECK(!done || world_size() == 1);
+  CHECK(!done);
   MPI_Barrier(MPI_COMM_WORLD);
   receive(LARGE, 4, MPI_COMM_WORLD);
   MPI_Wait(&request, MPI_STATUS_IGNORE);
