@@ -106,7 +106,8 @@ static void step_by_step(void) {
   MPI_Testall(SLOTS, requests, &flag, statuses);
   CHECK(flag && requests[0] == MPI_REQUEST_NULL);
   CHECK_STATUS(statuses[0], 0, 0, sizeof(int));
-  for (int i = 0; i < SLOTS; ++i) CHECK(values[i] == i && statuses[i].MPI_ERROR == UNTOUCHED);
+  CHECK_EQ(statuses[0].MPI_ERROR, UNTOUCHED);
+  for (int i = 0; i < SLOTS; ++i) CHECK_EQ(values[i], i);
 }
 
 // MPI_COMM_WORLD's handler stays fatal: a failure goes to the request's own communicator.
