@@ -4,6 +4,7 @@
 // and written in place. Other threads run during every wait and poll.
 #pragma once
 
+#include <algorithm>
 #include <concepts>
 #include <exception>
 
@@ -48,12 +49,13 @@ Outcome conclude(Request& request, Ending ending);
 const Error& error_in(const std::exception_ptr& error);
 [[noreturn]] void fail_in_status(int index, const std::exception_ptr& first_error);
 
-inline bool is_active(const Request* request) {
+// Lambdas, so that the searches below inline them.
+inline constexpr auto is_active = [](const Request* request) {
   return request && request->state() == Request::State::active;
-}
-inline bool is_complete(const Request* request) {
+};
+inline constexpr auto is_complete = [](const Request* request) {
   return request && request->state() == Request::State::complete;
-}
+};
 
 template <RequestArray Array>
 void end(Array& array, int index, Request& request) {
@@ -193,11 +195,13 @@ bool any_lost(Array& array) {
 }
 
 // Each search for "any" goes on behind the last one's find, and each lap of the array makes
-// progress, so that a request which is always complete starves no other.
+// progress, so that a request which is always complete starves no other. Progress also comes before
+// any long search, which would be in vain if the next message is still in its channel.
 template <RequestArray Array>
 int find_next_complete(Instance& instance, Array& array, int start) {
-  const int index = find(array, start, array.size(), is_complete);
-  if (index < array.size()) return index;
+  const int nearby_end = start + std::min(array.size() - start, 16);
+  const int index = find(array, start, nearby_end, is_complete);
+  if (index < nearby_end) return index;
   instance.engine.poll();
   return find_round(array, start, is_complete);
 }

@@ -1,7 +1,10 @@
-// Seeded traffic between all ranks: every rank draws the same messages, and starts its own sends
-// and receives among them in a random order, with random tests in between. ranks: 2 5 env:
-// SHOAL_RECV_POOL_MAX=0 env: SHOAL_RECV_POOL_MAX=100K env: SHOAL_RECV_POOL=1
-// SHOAL_RECV_POOL_GROWTH=0 env: SHOAL_RECV_POOL=128 SHOAL_RECV_POOL_GROWTH=0
+// Seeded traffic between all ranks. Every rank draws the same messages, and starts its own sends
+// and receives among them in a random order, with random tests in between.
+// ranks: 2 5
+// env: SHOAL_RECV_POOL_MAX=0
+// env: SHOAL_RECV_POOL_MAX=100K
+// env: SHOAL_RECV_POOL=1 SHOAL_RECV_POOL_GROWTH=0
+// env: SHOAL_RECV_POOL=128 SHOAL_RECV_POOL_GROWTH=0
 #include "payload.h"
 
 enum { ROUNDS = 20, MESSAGES = 200 };
