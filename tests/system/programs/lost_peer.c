@@ -11,12 +11,14 @@ enum { READY, NEVER, LARGE = 4 * MIB };
 static char large[LARGE];
 static int victim;
 
-static void check_lost(int code) {
+static void check_failure(int code, int error_class) {
   char cause[MPI_MAX_ERROR_STRING];
   MPI_Error_string(code, cause, &(int){0});
-  CHECK_CLASS(code, MPI_ERR_PROC_ABORTED);
-  CHECK_MSG(strstr(cause, "failed"), "the cause is \"%s\"", cause);
+  CHECK_CLASS(code, error_class);
+  CHECK_MSG(strstr(cause, "has failed") || strstr(cause, " lost"), "the cause is \"%s\"", cause);
 }
+
+static void check_lost(int code) { check_failure(code, MPI_ERR_PROC_ABORTED); }
 
 static void pending_operations(MPI_Comm survivors) {
   MPI_Request requests[5];
@@ -29,9 +31,9 @@ static void pending_operations(MPI_Comm survivors) {
   CHECK_OK(MPI_Bsend(large, LARGE, MPI_BYTE, victim, NEVER, MPI_COMM_WORLD));
   CHECK_OK(MPI_Send(NULL, 0, MPI_BYTE, victim, READY, MPI_COMM_WORLD));
 
-  CHECK_CLASS(MPI_Waitall(2, requests, statuses), MPI_ERR_IN_STATUS);
+  check_failure(MPI_Waitall(2, requests, statuses), MPI_ERR_IN_STATUS);
   CHECK_CLASS(statuses[0].MPI_ERROR, MPI_ERR_PENDING);
-  check_lost(statuses[1].MPI_ERROR);
+  CHECK_CLASS(statuses[1].MPI_ERROR, MPI_ERR_PROC_ABORTED);
   for (int i = 2; i < 5; ++i) check_lost(MPI_Wait(&requests[i], MPI_STATUS_IGNORE));
   MPI_Cancel(&requests[0]);
   CHECK_OK(MPI_Wait(&requests[0], statuses));
