@@ -116,7 +116,10 @@ void Core::stop_minding() {
 // The program has called into a minded engine, and no event will announce what that left to do.
 void Core::stir() {
   waiter.wake_sleepers();
-  if (!finished_.empty() || sender.has_work()) serve_by(surroundings.now() + hold_time_max);
+  // Nor does any announce a frame to this process itself.
+  if (!finished_.empty() || sender.has_work() || peer(connector.self().id).link.channel) {
+    serve_by(surroundings.now() + hold_time_max);
+  }
 }
 
 void Core::flush_later() {

@@ -22,7 +22,7 @@ bool Sender::try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffe
   if (!channel->write_whole(&frame, {buffer.first_byte(), std::size_t(bytes)})) return false;
   to.account.units_owed = 0;
   to.out.credit_bytes -= cost;
-  core_.after_sending();
+  core_.after_queueing();
   return true;
 }
 

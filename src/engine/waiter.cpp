@@ -90,9 +90,14 @@ void Waiter::yield() {
   --yielding_threads_;
 }
 
-void Waiter::sleep() {
-  if (core_.start_minding()) return;
+bool Waiter::prepare_to_sleep() {
+  if (core_.start_minding()) return false;
   has_sleepers_ = true;
+  return true;
+}
+
+void Waiter::sleep() {
+  if (!prepare_to_sleep()) return;
   const std::uint32_t count = wake_count_.load(std::memory_order_relaxed);
   const Left outside(gate_);
   while (wake_count_.load(std::memory_order_relaxed) == count) futex_wait(wake_count_, count);

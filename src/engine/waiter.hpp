@@ -24,6 +24,10 @@ class Waiter {
   void poll();
   void wait_step(Lull& lull);
 
+  // Hands the engine to the control thread, unless there is progress to make. If it returns true,
+  // the thread is to sleep for as long as has_sleepers().
+  bool prepare_to_sleep();
+
   void defer(ProgramTask& task);
   void wake_sleepers() {
     if (has_sleepers_) [[unlikely]]

@@ -1,0 +1,10 @@
+file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+add_executable(simulator ${sources})
+target_link_libraries(simulator PRIVATE shoal_engine)
+
+set(seeds 10000)
+if(SHOAL_SANITIZE)
+  set(seeds 1000)
+endif()
+add_test(NAME simulator COMMAND simulator 1 ${seeds})
+set_tests_properties(simulator PROPERTIES TIMEOUT 600 LABELS unit)
