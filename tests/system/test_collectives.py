@@ -36,3 +36,10 @@ def test_nine_hosts(prefix, programs, name):
     with contextlib.closing(Cluster(9)) as cluster:
         hosts = ",".join(f"{host}:2" for host in cluster.names)
         cluster.mpiexec(prefix)("-hosts", hosts, "-n", 17, programs / name, deadline=180)
+
+
+@pytest.mark.parametrize("ranks, env", [(2, {}), (6, {"SHOAL_RECV_POOL_MAX": "0"}), (19, {})])
+def test_survivors_of_a_lost_member(mpiexec, program, ranks, env):
+    result = mpiexec("--on-failure", "continue", "-n", ranks, program("lost_member"),
+                     env=env, check=False)
+    assert result.stdout.splitlines() == ["survived"] * (ranks - 1), result.stderr

@@ -39,15 +39,21 @@ Task barrier_in_groups(Team& team, int group_size) {
   co_await team.finish();
 }
 
-}  // namespace
-
-Task intra::barrier(Team& team) {
+[[gnu::noinline]] Task choose_barrier(Team& team) {
   const Plan& plan = team.plan();
   if (team.size <= tuning::flat_ranks_max(plan.crowded))
     return disseminate(team, team.rank, team.size, 1, team.size);
   const int group_size =
       plan.crowded ? tuning::group_size_max : ranks_per_host(plan, tuning::group_size_max);
   return barrier_in_groups(team, group_size);
+}
+
+}  // namespace
+
+Task intra::barrier(Team& team) {
+  if (!team.is_blocking_pair()) return choose_barrier(team);
+  team.swap_in_pair({}, {});
+  return {};
 }
 
 }  // namespace shoal::mpi::coll

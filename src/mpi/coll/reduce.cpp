@@ -18,6 +18,20 @@ Task allreduce_flat(Team& team, Reduction reduction) {
   fold(team, reduction, {slots, 0, team.size, team.rank, reduction.input}, reduction.output);
 }
 
+// The same for two ranks, on plain memory that needs no Slots.
+bool fits_on_stack(const Reduction& reduction) {
+  const datatype::Datatype& type = *reduction.type;
+  return reduction.bytes() > 0 && reduction.bytes() <= tuning::allreduce_stack_bytes_max &&
+         type.is_contiguous(2) && type.true_lower_bound() == 0 && type.lower_bound() == 0;
+}
+
+void allreduce_in_pair(Team& team, const Reduction& reduction) {
+  alignas(std::max_align_t) std::byte theirs[tuning::allreduce_stack_bytes_max];
+  team.swap_in_pair(datatype::plain_bytes(reduction.input, reduction.bytes()),
+                    datatype::plain_bytes(theirs, reduction.bytes()));
+  reduction.combine_with(team, 1 - team.rank, theirs);
+}
+
 // The ranks under `span` seats, where this rank is.
 struct Neighbours {
   Neighbours(const ReductionTree& tree, int rank, int span)
@@ -144,16 +158,7 @@ int seats_per_group(const Team& team) {
   return power_of_two_within(std::max(ranks / ranks_per_seat, 1));
 }
 
-}  // namespace
-
-Task intra::reduce(Team& team, const Reduction& reduction, int root) {
-  if (done_locally(team, reduction)) return {};
-  if (reduction.bytes() <= tuning::reduce_whole_bytes_max(team.size))
-    return reduce_up_tree(team, reduction, root, tuning::tree_radix(team.plan().crowded));
-  return reduce_in_slices(team, reduction, root);
-}
-
-Task intra::allreduce(Team& team, const Reduction& reduction) {
+[[gnu::noinline]] Task choose_allreduce(Team& team, const Reduction& reduction) {
   if (done_locally(team, reduction)) return {};
   const bool crowded = team.plan().crowded;
   if (team.size <= tuning::flat_ranks_max(crowded) &&
@@ -164,6 +169,22 @@ Task intra::allreduce(Team& team, const Reduction& reduction) {
                                  tuning::exchange_radix(crowded));
   }
   return reduce_in_slices(team, reduction, everybody);
+}
+
+}  // namespace
+
+Task intra::reduce(Team& team, const Reduction& reduction, int root) {
+  if (done_locally(team, reduction)) return {};
+  if (reduction.bytes() <= tuning::reduce_whole_bytes_max(team.size))
+    return reduce_up_tree(team, reduction, root, tuning::tree_radix(team.plan().crowded));
+  return reduce_in_slices(team, reduction, root);
+}
+
+Task intra::allreduce(Team& team, const Reduction& reduction) {
+  if (!team.is_blocking_pair() || !fits_on_stack(reduction))
+    return choose_allreduce(team, reduction);
+  allreduce_in_pair(team, reduction);
+  return {};
 }
 
 Task intra::reduce_scatter(Team& team, const Reduction& reduction, const Shares& shares) {

@@ -52,14 +52,6 @@ class Seating {
   const Count* cuts_;
 };
 
-void combine_with(const Team& team, int other, const Reduction& part, const void* theirs) {
-  if (team.rank < other) {
-    part.combine(team, part.input, theirs, part.output);
-  } else {
-    part.combine(team, theirs, part.input, part.output);
-  }
-}
-
 // Leaves a seat's slice in its holder's output, and spoils the rest of that.
 Task halve(Team& team, Reduction segment, Seating seating, void* incoming) {
   if (!seating.holds_seat) {
@@ -70,7 +62,7 @@ Task halve(Team& team, Reduction segment, Seating seating, void* incoming) {
   if (seating.mate >= 0) {
     team.receive(seating.mate, segment.whole(incoming));
     co_await team.finish();
-    combine_with(team, seating.mate, segment, incoming);
+    segment.combine_with(team, seating.mate, incoming);
     segment.input = segment.output;
   }
   for (int distance = 1; distance < seating.tree.seats; distance *= 2) {
@@ -79,7 +71,7 @@ Task halve(Team& team, Reduction segment, Seating seating, void* incoming) {
     team.send(partner, segment.part(segment.input, seating.given(distance)));
     team.receive(partner, kept.whole(incoming));
     co_await team.finish();
-    combine_with(team, partner, kept, incoming);
+    kept.combine_with(team, partner, incoming);
     segment.input = segment.output;
   }
 }

@@ -55,6 +55,12 @@ struct Reduction {
     op->combine(left, right, result, count, *type);
   }
 
+  // output = the input and the operand of rank `other`, the lower rank's on the left.
+  void combine_with(const Team& team, int other, void* theirs) const {
+    const bool on_left = team.rank < other;
+    combine(team, on_left ? input : theirs, on_left ? theirs : input, output);
+  }
+
   const void* input;  // the same as `output` if the call is in place
   void* output;
   Count count;

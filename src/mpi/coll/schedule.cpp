@@ -14,6 +14,10 @@ struct Schedule::Operation : engine::Transfer, ListNode<Schedule> {
   Operation(Purpose its_purpose, int its_rank, Lane its_lane)
       : rank(its_rank), purpose(its_purpose), lane(its_lane) {}
 
+  bool is_suspect() const {
+    return status.error != ErrorClass::success || (sender && status.bytes != expected_bytes);
+  }
+
   // These three are for a receive.
   engine::Peer* sender = nullptr;
   engine::Envelope wanted;
@@ -62,9 +66,7 @@ inline Schedule::Operation& Schedule::new_operation(Purpose purpose, int rank, L
 }
 
 inline void Schedule::retire(Operation& operation) {
-  const Status& status = operation.status;
-  const bool odd_length = operation.sender && status.bytes != operation.expected_bytes;
-  if (status.error != ErrorClass::success || odd_length) [[unlikely]]
+  if (operation.is_suspect()) [[unlikely]]
     examine(operation);
   pool_.give_back(&operation, sizeof operation);
 }
@@ -160,16 +162,31 @@ void Team::send_failure(int to, Count expected_bytes, Lane lane) {
              lane);
 }
 
-inline void Team::start_receive(int from, const Buffer& buffer, Lane lane,
-                                Schedule::Purpose purpose) {
-  engine::Peer& peer = comm_.peer(from);
-  Schedule::Operation& operation = schedule_.new_operation(purpose, from, lane);
-  const engine::Envelope wanted{comm_.receive_context(Traffic::collective), from, tags_.own};
-  operation.sender = &peer;
+inline void Team::post(Schedule::Operation& operation, const Buffer& buffer) {
+  const engine::Envelope wanted{comm_.receive_context(Traffic::collective), operation.rank,
+                                tags_.own};
+  operation.sender = &comm_.peer(operation.rank);
   operation.wanted = wanted;
   operation.expected_bytes = buffer.bytes();
-  schedule_.engine_.receive(operation, &peer, wanted, buffer);
+  schedule_.engine_.receive(operation, operation.sender, wanted, buffer);
+}
+
+inline void Team::start_receive(int from, const Buffer& buffer, Lane lane,
+                                Schedule::Purpose purpose) {
+  Schedule::Operation& operation = schedule_.new_operation(purpose, from, lane);
+  post(operation, buffer);
   schedule_.watch(operation);
+}
+
+void Team::swap_in_pair(const Buffer& outgoing, const Buffer& incoming) {
+  send(1 - rank, outgoing);
+  Schedule::Operation operation(Schedule::Purpose::receive_exactly, 1 - rank, Lane::even);
+  post(operation, incoming);
+  schedule_.engine_.wait(operation);
+  if (operation.is_suspect()) [[unlikely]]
+    schedule_.examine(operation);
+  if (schedule_.pending(Lane::both) != 0) [[unlikely]]
+    schedule_.block(Lane::both, 0);
 }
 
 void Team::receive(int from, const Buffer& buffer, Lane lane) {

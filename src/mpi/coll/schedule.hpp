@@ -163,6 +163,11 @@ class Team {
   Schedule::Wait finish(Lane lane = Lane::both) { return {schedule_, lane, 0}; }
   Schedule::Wait leave_pending(int transfers) { return {schedule_, Lane::both, transfers}; }
 
+  // A short cut for a blocking call between two ranks, where a coroutine would take as long as the
+  // messages: one goes each way, and both have ended when this returns.
+  bool is_blocking_pair() const { return size == 2 && schedule_.blocking_; }
+  void swap_in_pair(const Buffer& outgoing, const Buffer& incoming);
+
   // If so, what has been received means nothing, and no operator may see it.
   bool failed() const { return schedule_.failed(); }
 
@@ -170,6 +175,7 @@ class Team {
   friend class Scratch;
 
   void start_send(int to, int tag, const Buffer& buffer, Lane lane);
+  void post(Schedule::Operation& operation, const Buffer& buffer);
   void start_receive(int from, const Buffer& buffer, Lane lane, Schedule::Purpose purpose);
   [[gnu::cold]] void send_failure(int to, Count expected_bytes, Lane lane);
 

@@ -48,6 +48,7 @@ inline constexpr Count allgather_ring_skew_max = 8;
 constexpr int alltoall_direct_ranks_max(bool crowded) { return crowded ? 64 : 8; }
 inline constexpr Count alltoall_small_block_bytes_max = 256;
 
+inline constexpr Count allreduce_stack_bytes_max = 256;
 // Above these a reduction is cut into slices.
 constexpr Count allreduce_flat_bytes_max(int ranks) { return ranks == 2 ? 16 * kib : 2 * kib; }
 constexpr Count allreduce_whole_bytes_max(bool crowded) { return crowded ? 32 * kib : 8 * kib; }

@@ -82,6 +82,20 @@ static void test_restart_after_failure(void) {
   MPI_Request_free(&request);
 }
 
+// Scratch for an operator spans the extent of the type, which no address space can hold here. By
+// then the call has started its sends, and must take them back.
+static void test_no_memory(Form form) {
+  MPI_Datatype type;
+  MPI_Type_create_resized(MPI_INT, 0, (MPI_Aint)1 << 57, &type);
+  MPI_Type_commit(&type);
+  MPI_Comm pair;
+  MPI_Comm_split(comm, world_rank() / 2, 0, &pair);
+  CHECK_CLASS(CALL(form, Allreduce, Iallreduce, out, in, 1, type, MPI_SUM, pair), MPI_ERR_NO_MEM);
+  CHECK_OK(MPI_Barrier(pair));
+  MPI_Comm_free(&pair);
+  MPI_Type_free(&type);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
@@ -95,6 +109,7 @@ int main(int argc, char** argv) {
     check_still_works();
     test_bcast_lengths(form);
     test_other_lengths(form);
+    if (world_size() % 2 == 0) test_no_memory(form);
     check_still_works();
   }
   test_restart_after_failure();

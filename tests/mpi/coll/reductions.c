@@ -220,8 +220,9 @@ static void test_party(const Party* party) {
   Case test = {.party = party, .shared = &shared};
 
   // The last takes several pieces for each rank.
-  const int sizes[] = {2,    2,    2,    0,    512,  514,   2048,
-                       2050, 4096, 4098, 8192, 8194, 32768, ranks <= 3 ? 40002 * ranks : 32770};
+  const int sizes[] = {
+      2,    2,    2,    0,    64,   66,   512,   514,
+      2048, 2050, 4096, 4098, 8192, 8194, 32768, ranks <= 3 ? 40002 * ranks : 32770};
   for (int i = 0; i < LENGTH(sizes); ++i) {
     test.items = sizes[i];
     if (ranks > 32 && test.items > 512) continue;
