@@ -54,7 +54,8 @@ void insert_config_file(const std::string& path, Words& words) {
     const bool goes_on = append_words(line, inserted);
     if (!goes_on && !inserted.empty() && inserted.back() != ":") inserted.emplace_back(":");
   });
-  if (!inserted.empty() && inserted.back() == ":") inserted.pop_back();
+  if (inserted.empty()) fail(ErrorClass::arg, "{} names no program", printable(path));
+  if (inserted.back() == ":") inserted.pop_back();
   words.insert(words.begin(), inserted.begin(), inserted.end());
 }
 

@@ -182,7 +182,7 @@ std::span<const Flag> flag_table() {
 
     {"-l -prepend-rank", "", "begin each line of output with [RANK]", [](O o, W) { o.job.output.label = Label::rank; }},
     {"--tag-output", "", "begin each line with [1,RANK]<stdout>:", [](O o, W) { o.job.output.label = Label::tagged; }},
-    {"--output-filename", "PATH", "write each rank's output to files",
+    {"--output-filename", "DIR", "also write output to DIR/1/rank.N/stdout and stderr",
      [](O o, W w) { o.job.output.file_prefix = take_text(w); }},
     {"--stdin -s", "RANK|all|none", "who gets standard input; by default rank 0", read_stdin},
 

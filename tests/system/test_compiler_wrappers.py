@@ -1,0 +1,74 @@
+"""mpicc and mpicxx, in an installation that was moved to a path with a space."""
+
+import shlex
+
+import pytest
+
+from harness import jobs, sandbox
+
+SOURCE = sandbox.ROOT / "tests/system/programs/which_mpi.c"
+
+
+@pytest.fixture(scope="module")
+def moved(prefix, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("installation")
+    jobs.run(["cmake", "--install", prefix, "--prefix", folder / "first"])
+    return (folder / "first").rename(folder / "my mpi")
+
+
+def run_on_two_ranks(moved, program):
+    return jobs.Mpiexec(moved)("-n", 2, program).stdout
+
+
+def libraries_of(program):
+    return jobs.run(["ldd", program]).stdout
+
+
+@pytest.mark.parametrize("wrapper, flags, library", [
+    ("mpicc", [], "lib/libmpi_abi.so.1"),
+    ("mpicc", ["-mpi-abi=mpich"], "lib/shoal/mpich/libmpi.so.12"),
+    ("mpicxx", [], "lib/libmpi_abi.so.1"),
+    ("mpic++", ["-mpi-abi=mpich"], "lib/shoal/mpich/libmpi.so.12"),
+])
+def test_a_program_builds_and_runs_with_or_without_mpiexec(moved, tmp_path, wrapper, flags, library):
+    compiler = [moved / "bin" / wrapper, *flags, "-Wall", "-Wextra"]
+    assert jobs.run([*compiler, "-c", SOURCE], cwd=tmp_path).stderr == ""
+    assert jobs.run([*compiler, "which_mpi.o"], cwd=tmp_path).stderr == ""
+    assert f"{moved}/{library}" in libraries_of(tmp_path / "a.out")
+    assert jobs.run([tmp_path / "a.out"]).stdout == "Shoal 1\n"
+    assert run_on_two_ranks(moved, tmp_path / "a.out") == "Shoal 2\n"
+
+
+def test_a_shell_can_run_what_show_prints(moved, tmp_path):
+    (tmp_path / "link").symlink_to(moved / "bin/mpicc")
+    command = jobs.run([tmp_path / "link", "-show", SOURCE, "-o", "a $b"]).stdout
+    assert f"-I{moved}/include" in shlex.split(command)
+    jobs.run(["sh", "-c", command], cwd=tmp_path)
+    assert run_on_two_ranks(moved, tmp_path / "a $b") == "Shoal 2\n"
+
+
+def test_cmake_finds_it(moved, sanitized, tmp_path):
+    (tmp_path / "CMakeLists.txt").write_text(f"""
+        cmake_minimum_required(VERSION 3.20)
+        project(user C CXX)
+        find_package(MPI REQUIRED)
+        add_executable(program "{SOURCE}")
+        target_link_libraries(program MPI::MPI_C)
+        file(WRITE found "${{MPIEXEC_EXECUTABLE}};${{MPI_CXX_LIBRARIES}}")""")
+    # FindMPI drops -f flags from a wrapper's link line.
+    flags = {"LDFLAGS": "-fsanitize=address,undefined"} if sanitized else {}
+    jobs.run(["cmake", "-GNinja", "-S.", "-Bbuild", f"-DMPI_HOME={moved}"], cwd=tmp_path, env=flags)
+    jobs.run(["cmake", "--build", "build"], cwd=tmp_path)
+    assert (tmp_path / "found").read_text() == f"{moved}/bin/mpiexec;{moved}/lib/libmpi_abi.so"
+    assert run_on_two_ranks(moved, tmp_path / "build/program") == "Shoal 2\n"
+
+
+def test_the_loader_uses_the_installation_of_the_mpiexec(moved, program):
+    result = jobs.Mpiexec(moved)("-n", 1, "ldd", program("which_mpi"))
+    assert f"{moved}/lib/libmpi_abi.so.1" in result.stdout
+
+
+def test_a_missing_compiler_is_named(moved):
+    result = jobs.run([moved / "bin/mpicc", SOURCE], env={"MPICH_CC": "absent-cc"}, check=False)
+    assert result.returncode == 1
+    assert result.stderr.startswith("mpicc: cannot run the compiler 'absent-cc': No such file")

@@ -1,0 +1,163 @@
+"""Programs built for another MPI run on Shoal, or are refused by name."""
+
+import pytest
+
+from harness import jobs, sandbox
+
+WHICH_MPI = (sandbox.ROOT / "tests/system/programs/which_mpi.c").read_text()
+DEBIAN = "/usr/lib/x86_64-linux-gnu"
+MPICH_HEADERS = "-I/usr/include/x86_64-linux-gnu/mpich"
+LINK_MPICH = [MPICH_HEADERS, "-lmpich"]
+ANNOUNCE = '#include <stdio.h>\n__attribute__((constructor)) static void f() { puts("ran"); }\n'
+OPENER = """
+    #include <dlfcn.h>
+    #include <stdio.h>
+    int main(int argc, char** argv) {
+      static char version[8192];
+      void* library = dlopen(argv[1], RTLD_NOW);
+      if (!library) return puts("running alone") < 0;
+      int (*get)(char*, int*) = dlsym(library, "MPI_Get_library_version");
+      get(version, &argc);
+      printf("%.5s\\n", version);
+    }"""
+
+
+@pytest.fixture(autouse=True)
+def plain_build(sanitized):
+    if sanitized:
+        pytest.skip("other MPIs' programs cannot load a sanitizer's build")
+
+
+@pytest.fixture
+def cc(tmp_path):
+    def build(source, *flags, name="program", compiler="cc", language="c"):
+        jobs.run([compiler, f"-x{language}", "-", "-xnone", "-o", name, "-Wl,--no-as-needed", *flags],
+                 input=source, cwd=tmp_path)
+        return tmp_path / name
+
+    return build
+
+
+@pytest.fixture
+def library(cc):
+    """A stand-in for another MPI's library, which says so if any of its code runs."""
+    return lambda name, source="", *flags: cc(
+        ANNOUNCE + source, "-shared", "-fPIC", f"-Wl,-soname,{name}", *flags, name=name)
+
+
+def refusal(mpiexec, *command):
+    result = mpiexec("-n", 2, *command, check=False)
+    assert result.returncode != 0 and result.stdout == ""
+    return result.stderr
+
+
+@pytest.mark.parametrize("tags", ["--disable-new-dtags", "--enable-new-dtags"])
+def test_an_rpath_to_another_mpi_is_overruled(mpiexec, cc, tags):
+    program = cc(WHICH_MPI, *LINK_MPICH, f"-Wl,{tags},-rpath,{DEBIAN}")
+    assert mpiexec("-n", 3, program, env={"LD_LIBRARY_PATH": DEBIAN}).stdout == "Shoal 3\n"
+
+
+def test_it_works_through_a_script_and_on_other_hosts(prefix, cluster, cc):
+    program = cc(WHICH_MPI, *LINK_MPICH)
+    result = cluster.mpiexec(prefix)("-genvnone", "-hosts", "node2,node3", "sh", "-c", program)
+    assert result.stdout == "Shoal 2\n"
+
+
+def test_dlopen_gets_shoal_by_any_name_or_path(mpiexec, cc):
+    opener = cc(OPENER)
+    for name in ["libmpi.so", "libmpi.so.12", "libmpi.so.0", "libmpi_abi.so", "/a/libmpi_abi.so.1.0",
+                 f"{DEBIAN}/libmpi.so", f"{DEBIAN}/libmpich.so.12.2.2"]:
+        assert mpiexec("-n", 1, opener, name).stdout == "Shoal\n", name
+    for name in ["libmpi.so.bak", "libmpir.so.12", "/libmpi.so/libother.so"]:
+        assert mpiexec("-n", 1, opener, name).stdout == "running alone\n", name
+
+
+def test_unused_fortran_and_cxx_libraries_do_no_harm_and_do_not_run(mpiexec, cc, library, tmp_path):
+    others = [library(name) for name in ("libmpifort.so.12", "libmpicxx.so.12", "libmpi.so.12")]
+    program = cc(WHICH_MPI, *others, *LINK_MPICH, "-lmpichcxx", f"-Wl,-rpath,{tmp_path},-z,now")
+    assert mpiexec("-n", 2, program).stdout == "Shoal 2\n"
+
+
+@pytest.mark.parametrize("name, cause", [
+    ("libmpi.so.40", "was built for Open MPI"),
+    ("libmpi.so.20", "was built for Open MPI"),
+    ("libmpi_mpifh.so.40", "was built for Open MPI"),
+    ("libmpi_abi.so.0", "was built for an MPI ABI that Shoal lacks"),
+])
+def test_another_abi_is_refused_by_name(mpiexec, cc, library, tmp_path, name, cause):
+    program = cc("int main() {}", library(name), f"-Wl,-rpath,{tmp_path}")
+    assert f"{program} {cause} ({name})" in refusal(mpiexec, program)
+    assert cause in refusal(mpiexec, cc(OPENER, name="opener"), tmp_path / name)
+
+
+def test_fortran_and_cxx_bindings_are_refused_by_name(mpiexec, cc):
+    fortran = cc("void mpi_init_(int*); int main() { int e; mpi_init_(&e); }", "-lmpichfort")
+    assert "uses MPICH's Fortran bindings (libmpichfort.so.12)" in refusal(mpiexec, fortran)
+    classes = cc("#include <mpi.h>\nint main() { MPI::Init(); MPI::COMM_WORLD.Barrier(); }",
+                 "-lmpichcxx", *LINK_MPICH, compiler="c++", language="c++")
+    assert "MPICH's C++ bindings (libmpichcxx.so.12)" in refusal(mpiexec, classes)
+
+
+@pytest.mark.parametrize("hash_style", ["gnu", "sysv"])
+def test_an_mpi_under_another_name_is_refused_but_not_a_profiler(mpiexec, cc, library, hash_style):
+    opener = cc(OPENER)
+    style = f"-Wl,--hash-style={hash_style}"
+    source = 'void PMPI_Init() {} void MPI_Get_library_version(char* v) { sprintf(v, "Tool"); }'
+    assert mpiexec("-n", 1, opener, library("libtool.so", source, style)).stdout == "ran\nTool\n"
+    bundled = library("libmpi-3f2a.so.12", source + "void MPIR_Err_create_code() {}", style)
+    assert f"brings its own MPI ({bundled})" in refusal(mpiexec, opener, bundled)
+
+
+def test_a_statically_linked_mpich_does_not_run_as_separate_jobs(mpiexec, cc):
+    program = cc(WHICH_MPI, MPICH_HEADERS, f"{DEBIAN}/libmpich.a", "-s",
+                 "-l:libucp.so.0", "-l:libucs.so.0", "-lhwloc", "-lm")
+    assert "another MPI linked in statically" in refusal(mpiexec, program)
+
+
+def test_jemalloc_works_linked_or_preloaded(mpiexec, cc, program):
+    linked = cc(WHICH_MPI, *LINK_MPICH, "-l:libjemalloc.so.2")
+    for words in [linked], ["-genv", "LD_PRELOAD", "libjemalloc.so.2", program("which_mpi")]:
+        result = mpiexec("-n", 2, "-genv", "MALLOC_CONF", "stats_print:true", *words)
+        assert result.stdout == "Shoal 2\n"
+        assert result.stderr.count("Begin jemalloc statistics") == 2
+
+
+def test_the_users_preload_and_auditor_still_work(mpiexec, cc, program):
+    profiler = cc("""#include <stdio.h>
+                     int PMPI_Finalize(void);
+                     int MPI_Finalize(void) { puts("profiled"); return PMPI_Finalize(); }""",
+                  "-shared", "-fPIC", name="profiler.so")
+    auditor = cc("""#include <unistd.h>
+                    unsigned la_version(unsigned v) { return write(1, "audited\\n", 8) ? v : 0; }""",
+                 "-shared", "-fPIC", name="auditor.so")
+    result = mpiexec("-n", 2, "-x", f"LD_AUDIT={auditor}", program("which_mpi"),
+                     env={"LD_PRELOAD": str(profiler)})
+    assert sorted(result.stdout.splitlines()) == ["Shoal 2"] + ["audited"] * 2 + ["profiled"] * 2
+
+
+@pytest.mark.parametrize("sanitizer", ["address", "leak", "thread"])
+def test_a_program_with_a_sanitizer_loads(mpiexec, cc, sanitizer):
+    program = cc(OPENER, f"-fsanitize={sanitizer}")
+    result = mpiexec("-n", 1, "setarch", "-R", program, "libmpi.so.12", env={"ASAN_OPTIONS": ""})
+    assert (result.stdout, result.stderr) == ("Shoal\n", "")
+
+
+def test_a_library_with_a_large_static_tls_loads_and_starts_once(mpiexec, cc, library, tmp_path):
+    big = library("libbig.so", "__thread char big[1 << 18]; char* get() { return big; }",
+                  "-ftls-model=initial-exec")
+    program = cc(WHICH_MPI, big, *LINK_MPICH, f"-Wl,-rpath,{tmp_path}")
+    assert mpiexec("-n", 1, program).stdout == "ran\nShoal 1\n"
+
+
+def test_calls_through_the_plt_go_straight_to_their_function(mpiexec, cc):
+    """Some audit hooks make glibc leave the slots unbound, and resolve every call anew."""
+    program = cc("""#include <dlfcn.h>
+                    #include <unistd.h>
+                    extern void* _GLOBAL_OFFSET_TABLE_[];
+                    int main() {
+                      getppid();
+                      void* function = dlsym(RTLD_DEFAULT, "getppid");
+                      void** slots = _GLOBAL_OFFSET_TABLE_ + 3;
+                      return slots[0] != function && slots[1] != function;
+                    }""", "-Wl,-z,lazy")
+    mpiexec("-n", 1, program)
