@@ -30,8 +30,8 @@ Ref<Comm> who_hears(MPI_Comm handle) {
     return comm;
   }
   if (Comm* comm = find_object<Comm>(handle)) return comm;
-  const bool to_world = abi::world_handler_stands_in_for_self && !self_was_given_a_handler;
-  return to_world ? instance().world : instance().self;
+  // Before MPI 4.0 it was the world's handler, and most programs still set only that one.
+  return self_was_given_a_handler ? instance().self : instance().world;
 }
 
 // Returns false if the error is to end the job.

@@ -7,12 +7,8 @@ namespace shoal::binding::abi {
 inline constexpr const char* name = "MPICH";
 inline constexpr int standard_version = -1;
 inline constexpr int standard_subversion = -1;
-// Programs for this ABI rely on two ways in which MPICH departs from the standard.
-// MPI_Status_set_elements counts whole elements of a derived type there, and not basic ones.
+// MPICH's MPI_Status_set_elements counts whole elements of a derived type, and not basic ones.
 inline constexpr bool status_is_set_in_whole_elements = true;
-// An error without a communicator goes to MPI_COMM_WORLD's handler until MPI_COMM_SELF is given
-// one.
-inline constexpr bool world_handler_stands_in_for_self = true;
 
 inline int to_int(int handle) { return handle; }
 template <class Handle>

@@ -9,7 +9,6 @@ inline constexpr const char* name = "standard";
 inline constexpr int standard_version = MPI_ABI_VERSION;
 inline constexpr int standard_subversion = MPI_ABI_SUBVERSION;
 inline constexpr bool status_is_set_in_whole_elements = false;
-inline constexpr bool world_handler_stands_in_for_self = false;
 
 template <class Handle>
 int to_int(Handle handle) {

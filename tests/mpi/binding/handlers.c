@@ -92,9 +92,7 @@ int main(int argc, char** argv) {
 
   MPI_Comm_create_errhandler(listen, &handler);
   MPI_Comm_set_errhandler(MPI_COMM_WORLD, handler);
-#ifndef MPI_ABI_VERSION
   HEARD(MPI_Type_size(MPI_DATATYPE_NULL, &size), MPI_ERR_TYPE, MPI_COMM_WORLD);
-#endif
   MPI_Comm_set_errhandler(MPI_COMM_SELF, handler);
   MPI_Errhandler_free(&handler);
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
