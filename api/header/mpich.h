@@ -1,5 +1,9 @@
 typedef long MPI_Aint;
-__extension__ typedef long long MPI_Offset;
+/* C89 and C++98 have this type only as an extension. */
+#pragma GCC diagnostic push
+#pragma GCC diagnostic ignored "-Wlong-long"
+typedef long long MPI_Offset;
+#pragma GCC diagnostic pop
 typedef MPI_Offset MPI_Count;
 typedef int MPI_Fint;
 
