@@ -59,20 +59,16 @@ static void senders_run_ahead(void) {
 static void last_of_many_first(void) {
   enum { MESSAGES = 200000 };
   static MPI_Request requests[MESSAGES];
-  static int values[MESSAGES];
-  for (int i = 0; i < MESSAGES; ++i) {
-    requests[i] = MPI_REQUEST_NULL;
-    values[i] = i;
-  }
+  for (int i = 0; i < MESSAGES; ++i) requests[i] = MPI_REQUEST_NULL;
   const long before_mib = memory_mib("RssAnon:");
   for (int i = 0; i < MESSAGES && world_rank() == 1; ++i) {
-    MPI_Issend(&values[i], 1, MPI_INT, 0, i, MPI_COMM_WORLD, &requests[i]);
+    MPI_Issend(NULL, 0, MPI_INT, 0, i, MPI_COMM_WORLD, &requests[i]);
   }
   for (int i = 0; i < MESSAGES && world_rank() == 0; ++i) {
     const int tag = (i + MESSAGES - 1) % MESSAGES;
-    int value = -1;
-    MPI_Recv(&value, 1, MPI_INT, 1, tag, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
-    CHECK_EQ(value, tag);
+    MPI_Status status;
+    MPI_Recv(NULL, 0, MPI_INT, 1, i == 0 ? tag : MPI_ANY_TAG, MPI_COMM_WORLD, &status);
+    CHECK_EQ(status.MPI_TAG, tag);
   }
   MPI_Waitall(MESSAGES, requests, MPI_STATUSES_IGNORE);
   check_given_back(before_mib, 12);

@@ -74,6 +74,13 @@ static int cancel_nothing(void* state, int complete) { return complete ? free_no
 
 static MPI_Request generalized;
 static MPI_Request doomed;
+static atomic_int waits_ended;
+
+// The caller stays outside MPI, so that only the call that it has just made can wake the sleeper.
+static void await_waits_ended(int count) {
+  while (atomic_load(&waits_ended) < count) sleep_ms(1);
+  sleep_ms(40);
+}
 
 // Three threads fall asleep in MPI, and the fourth ends each wait with no help from another rank.
 static void* wake_sleepers(void* argument) {
@@ -93,15 +100,20 @@ static void* wake_sleepers(void* argument) {
     case 2:
       MPI_Probe(0, 1, MPI_COMM_SELF, &status);
       MPI_Recv(NULL, 0, MPI_BYTE, 0, 1, MPI_COMM_SELF, &status);
+      atomic_fetch_add(&waits_ended, 1);
+      MPI_Recv(NULL, 0, MPI_BYTE, 0, 1, MPI_COMM_SELF, &status);
       break;
     default:
-      sleep_ms(60);
+      await_waits_ended(0);
       MPI_Ssend(NULL, 0, MPI_BYTE, 0, 1, MPI_COMM_SELF);
-      sleep_ms(60);
+      await_waits_ended(1);
+      MPI_Send(NULL, 0, MPI_BYTE, 0, 1, MPI_COMM_SELF);
+      await_waits_ended(2);
       MPI_Cancel(&doomed);
-      sleep_ms(60);
+      await_waits_ended(3);
       MPI_Grequest_complete(generalized);
   }
+  atomic_fetch_add(&waits_ended, 1);
   return NULL;
 }
 
