@@ -39,8 +39,8 @@ class Core {
 
   // Reads, writes and completes what it can without waiting. Says whether anything happened.
   bool progress(bool thorough) {
-    sender.pay_owed_credit();
-    bool happened = network.poll(thorough);
+    bool happened = sender.pay_owed_credit();
+    happened |= network.poll(thorough);
     happened |= flow.feed_hungry();
     happened |= sender.write_backlog();
     happened |= connector.settle();

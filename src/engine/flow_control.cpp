@@ -110,10 +110,13 @@ bool FlowControl::is_mutual_block(const Peer& peer) const {
 Instant FlowControl::run_valve(Instant now, bool program_waited) {
   Instant next = Instant::max();
   const Peer* stuck = nullptr;
+  const Duration elapsed = now - std::exchange(last_valve_run_, now);
   for (Peer& peer : hungry_) {
     Account& account = peer.account;
     if (account.fetchable.empty()) continue;
-    if (std::exchange(account.matched_lately, false) || !program_waited) account.quiet_since = now;
+    if (std::exchange(account.matched_lately, false)) account.quiet_since = now;
+    // Only time spent waiting counts, but it adds up, for a program may poll now and then.
+    if (!program_waited) account.quiet_since = std::min(account.quiet_since + elapsed, now);
     const Duration period =
         is_mutual_block(peer) ? tuning_.valve_period_mutual : tuning_.valve_period;
     if (now - account.quiet_since >= period) stuck = &peer;

@@ -63,6 +63,7 @@ class FlowControl {
   Count committed_bytes_ = 0;  // stored, and granted as credit
   Count stored_bytes_ = 0;
   Count credit_grown_bytes_ = 0;
+  Instant last_valve_run_;
   bool released_ = false;
   bool warned_of_valve_ = false;
   List<Peer, Hungry> hungry_;

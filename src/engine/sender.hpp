@@ -33,8 +33,11 @@ class Sender {
   // Writes to the peer as far as its channel takes it. Says whether anything went.
   bool write(Peer& peer);
   bool write_backlog() { return !backlog_.empty() && write_each_backlogged(); }
-  void pay_owed_credit() {
-    while (!owed_.empty()) write(owed_.pop_front());
+  // Whatever else waits for those peers goes too, so this may end a send.
+  bool pay_owed_credit() {
+    bool wrote = false;
+    while (!owed_.empty()) wrote |= write(owed_.pop_front());
+    return wrote;
   }
 
   bool has_work() const { return !backlog_.empty() || !owed_.empty(); }
