@@ -7,6 +7,7 @@
 
 #include "check.h"
 
+// NOLINTNEXTLINE(bugprone-signal-handler): that this works is what is tested.
 static void abort_on_signal(int number) { MPI_Abort(MPI_COMM_WORLD, number); }
 
 static void* abort_on_thread(void* unused) {
