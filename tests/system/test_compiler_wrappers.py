@@ -30,7 +30,7 @@ def libraries_of(program):
     ("mpicxx", [], "lib/libmpi_abi.so.1"),
     ("mpic++", ["-mpi-abi=mpich"], "lib/shoal/mpich/libmpi.so.12"),
 ])
-def test_a_program_builds_and_runs_with_or_without_mpiexec(moved, tmp_path, wrapper, flags, library):
+def test_a_program_runs_with_or_without_mpiexec(moved, tmp_path, wrapper, flags, library):
     compiler = [moved / "bin" / wrapper, *flags, "-Wall", "-Wextra"]
     assert jobs.run([*compiler, "-c", SOURCE], cwd=tmp_path).stderr == ""
     assert jobs.run([*compiler, "which_mpi.o"], cwd=tmp_path).stderr == ""

@@ -59,7 +59,8 @@ def test_flags_choose_the_binding(prefix, cpus):
 def test_bindings_are_reported(prefix, cpus):
     report = on_cpus(prefix, cpus)("--report-bindings", "true").stderr
     assert all(f"(CPU {cpu})" in report for cpu in cpus)
-    assert on_cpus(prefix, cpus)("--report-bindings", "-n", 3, "true").stderr.count("not bound") == 3
+    report = on_cpus(prefix, cpus)("--report-bindings", "-n", 3, "true").stderr
+    assert report.count("not bound") == 3
 
 
 def test_more_cores_than_the_host_has_are_refused(prefix, cpus):

@@ -31,8 +31,8 @@ def plain_build(sanitized):
 @pytest.fixture
 def cc(tmp_path):
     def build(source, *flags, name="program", compiler="cc", language="c"):
-        jobs.run([compiler, f"-x{language}", "-", "-xnone", "-o", name, "-Wl,--no-as-needed", *flags],
-                 input=source, cwd=tmp_path)
+        command = [compiler, f"-x{language}", "-", "-xnone", "-o", name, "-Wl,--no-as-needed"]
+        jobs.run([*command, *flags], input=source, cwd=tmp_path)
         return tmp_path / name
 
     return build
@@ -65,8 +65,8 @@ def test_it_works_through_a_script_and_on_other_hosts(prefix, cluster, cc):
 
 def test_dlopen_gets_shoal_by_any_name_or_path(mpiexec, cc):
     opener = cc(OPENER)
-    for name in ["libmpi.so", "libmpi.so.12", "libmpi.so.0", "libmpi_abi.so", "/a/libmpi_abi.so.1.0",
-                 f"{DEBIAN}/libmpi.so", f"{DEBIAN}/libmpich.so.12.2.2"]:
+    for name in ["libmpi.so", "libmpi.so.12", "libmpi.so.0", "libmpi_abi.so",
+                 "/a/libmpi_abi.so.1.0", f"{DEBIAN}/libmpi.so", f"{DEBIAN}/libmpich.so.12.2.2"]:
         assert mpiexec("-n", 1, opener, name).stdout == "Shoal\n", name
     for name in ["libmpi.so.bak", "libmpir.so.12", "/libmpi.so/libother.so"]:
         assert mpiexec("-n", 1, opener, name).stdout == "running alone\n", name
@@ -128,7 +128,7 @@ def test_the_users_preload_and_auditor_still_work(mpiexec, cc, program):
                      int MPI_Finalize(void) { puts("profiled"); return PMPI_Finalize(); }""",
                   "-shared", "-fPIC", name="profiler.so")
     auditor = cc("""#include <unistd.h>
-                    unsigned la_version(unsigned v) { return write(1, "audited\\n", 8) ? v : 0; }""",
+                    int la_version(int v) { return write(1, "audited\\n", 8) ? v : 0; }""",
                  "-shared", "-fPIC", name="auditor.so")
     result = mpiexec("-n", 2, "-x", f"LD_AUDIT={auditor}", program("which_mpi"),
                      env={"LD_PRELOAD": str(profiler)})
