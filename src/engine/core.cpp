@@ -18,8 +18,8 @@ constexpr Duration hold_time_max = 500us;
 constexpr Duration second_look_delay = 1ms;
 // Then the control thread attends to its other duties.
 constexpr int rounds_per_turn = 256;
-// Fewer stored messages than this leave nothing in the heap that is worth a walk over it.
-constexpr std::uint64_t memory_uses_worth_trimming = 4096;
+// Less is not worth a walk over the program's heap.
+constexpr Count bytes_worth_trimming = 4 << 20;
 
 }  // namespace
 
@@ -65,7 +65,10 @@ bool Core::serve(bool program_away) {
   }
   network.collect_events();
   serve_by(connector.serve(now));
-  if (alarm_rang) keep_house(now);
+  if (alarm_rang) {
+    check_valve(now);
+    check_memory(now);
+  }
 
   for (int round = 0; round < rounds_per_turn; ++round) {
     if (!progress(true) && !((program_away || minded_) && start_minding())) return false;
@@ -76,7 +79,7 @@ bool Core::serve(bool program_away) {
   return program_away || minded_;
 }
 
-void Core::keep_house(Instant now) {
+void Core::check_valve(Instant now) {
   const std::uint32_t activity = waiter.activity();
   if (now - valve_check_ >= tuning.valve_period_mutual / 2) {
     const bool polled = std::exchange(activity_at_valve_check_, activity) != activity;
@@ -85,18 +88,18 @@ void Core::keep_house(Instant now) {
   } else if (flow.has_hungry_peers()) {
     serve_by(valve_check_ + tuning.valve_period_mutual);
   }
+}
 
-  if (now >= idle_check_) {
-    flow.close_valve_if_drained();
-    idle_check_ = now + tuning.idle_period;
-    if (std::exchange(memory_uses_at_idle_check_, memory_uses_) == memory_uses_) {
+void Core::check_memory(Instant now) {
+  if (now >= memory_check_) {
+    if (const Count surplus = memory_.end_period(held_bytes()); surplus > 0) {
+      flow.close_valve_if_drained();
       receiver.give_back_memory();
-      if (memory_uses_ >= memory_uses_worth_trimming) ::malloc_trim(0);
-      memory_uses_ = memory_uses_at_idle_check_ = 0;
-      idle_check_ = Instant::max();
+      if (surplus >= bytes_worth_trimming) ::malloc_trim(0);
     }
+    memory_check_ = memory_.has_something_to_watch() ? now + tuning.idle_period : Instant::max();
   }
-  serve_by(idle_check_);
+  serve_by(memory_check_);
 }
 
 bool Core::start_minding() {

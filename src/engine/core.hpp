@@ -8,6 +8,7 @@
 #include "base/settings.hpp"
 #include "engine/connector.hpp"
 #include "engine/flow_control.hpp"
+#include "engine/memory_watch.hpp"
 #include "engine/receiver.hpp"
 #include "engine/sender.hpp"
 #include "engine/surroundings.hpp"
@@ -88,8 +89,10 @@ class Core {
   }
   void serve_by(Instant when);
   void note_memory_use() {
-    if (memory_uses_++ == 0) [[unlikely]]
-      serve_by(idle_check_ = surroundings.now() + tuning.idle_period);
+    memory_.note(held_bytes());
+    if (memory_check_ == Instant::max() && memory_.has_something_to_watch()) [[unlikely]] {
+      serve_by(memory_check_ = surroundings.now() + tuning.idle_period);
+    }
   }
   [[noreturn]] void protocol_error(const Peer& from, std::string_view what);
 
@@ -107,7 +110,11 @@ class Core {
   bool run_observers();
   void stir();
   void flush_later();
-  void keep_house(Instant now);
+  void check_valve(Instant now);
+  void check_memory(Instant now);
+  Count held_bytes() const {
+    return flow.stored_bytes() + receiver.message_count() * Count{sizeof(Message)};
+  }
 
   Gate& gate_;
   List<Transfer> finished_;
@@ -116,9 +123,8 @@ class Core {
   Instant alarm_ = Instant::max();
   Instant valve_check_;
   std::uint32_t activity_at_valve_check_ = 0;
-  Instant idle_check_ = Instant::max();
-  std::uint64_t memory_uses_ = 0;
-  std::uint64_t memory_uses_at_idle_check_ = 0;
+  Instant memory_check_ = Instant::max();
+  MemoryWatch memory_;
   std::unordered_map<ProcessId, std::unique_ptr<Peer>> peers_;
 };
 

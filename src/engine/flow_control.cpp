@@ -15,33 +15,28 @@ FlowControl::FlowControl(Core& core, const Tuning& tuning, Count committed_bytes
 
 // Under a small maximum, no one peer's unused credit may take it all.
 Count FlowControl::credit_bytes_most() const {
-  return std::min(tuning_.credit_bytes_most, committed_bytes_max_ / 8);
+  const Count share = tuning_.credit_bytes_least + tuning_.credit_growth_bytes / open_accounts_;
+  return std::min({share, tuning_.credit_bytes_most, committed_bytes_max_ / 8});
 }
 
 void FlowControl::open_account(Peer& peer) {
-  Count& wanted = peer.account.credit_bytes_wanted;
-  wanted = std::max(wanted, std::min(tuning_.credit_bytes_least, credit_bytes_most()));
+  if (!std::exchange(peer.account.is_open, true)) {
+    ++open_accounts_;
+    peer.account.credit_bytes_wanted = tuning_.credit_bytes_least;
+  }
   feed(peer);
 }
 
 void FlowControl::close_account(Peer& peer) {
-  Account& account = peer.account;
+  if (std::exchange(peer.account.is_open, false)) --open_accounts_;
   hungry_.remove(peer);
-  committed_bytes_ -= std::exchange(account.credit_bytes, 0);
-  credit_grown_bytes_ -=
-      std::max<Count>(account.credit_bytes_wanted - tuning_.credit_bytes_least, 0);
-  account.credit_bytes_wanted = 0;
+  committed_bytes_ -= std::exchange(peer.account.credit_bytes, 0);
   released_ = true;
 }
 
 void FlowControl::on_starved(Peer& peer, Count bytes) {
   Count& wanted = peer.account.credit_bytes_wanted;
-  const Count more = std::min({std::max(wanted, 4 * cost_of(bytes)), credit_bytes_most() - wanted,
-                               tuning_.credit_growth_bytes - credit_grown_bytes_});
-  if (more > 0 && within_budget(peer)) {
-    wanted += more;
-    credit_grown_bytes_ += more;
-  }
+  if (within_budget(peer)) wanted += std::max(wanted, 4 * cost_of(bytes));
   feed(peer);
 }
 
@@ -52,6 +47,7 @@ bool FlowControl::within_budget(const Peer& peer) const {
 // Fetches what the peer has waiting, and then tops up its credit, as far as there is room.
 bool FlowControl::feed(Peer& peer) {
   Account& account = peer.account;
+  account.credit_bytes_wanted = std::min(account.credit_bytes_wanted, credit_bytes_most());
   bool fed = false;
   while (!account.fetchable.empty() && within_budget(peer)) {
     const Count cost = cost_of(account.fetchable.front().bytes);

@@ -46,6 +46,7 @@ class FlowControl {
   void close_valve_if_drained();
 
   bool has_hungry_peers() const { return !hungry_.empty(); }
+  Count stored_bytes() const { return stored_bytes_; }
   Count committed_bytes() const { return committed_bytes_; }
 
  private:
@@ -62,7 +63,7 @@ class FlowControl {
   Count budget_bytes_;
   Count committed_bytes_ = 0;  // stored, and granted as credit
   Count stored_bytes_ = 0;
-  Count credit_grown_bytes_ = 0;
+  Count open_accounts_ = 0;
   Instant last_valve_run_;
   bool released_ = false;
   bool warned_of_valve_ = false;

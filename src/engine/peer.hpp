@@ -52,6 +52,7 @@ struct Account {
   Count credit_bytes_wanted = 0;  // what `credit_bytes` is topped up to
   Count stored_bytes = 0;
   std::uint16_t units_owed = 0;  // granted, and waiting for a frame to ride on
+  bool is_open = false;
   bool matched_lately = false;
   Instant quiet_since;
   List<Message, Fetchable> fetchable;

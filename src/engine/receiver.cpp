@@ -199,6 +199,7 @@ Message& Receiver::new_message(Peer& from, const Frame& frame) {
   message.envelope = frame.envelope;
   message.peer = &from;
   message.bytes = frame.bytes;
+  ++message_count_;
   core_.note_memory_use();
   return message;
 }
@@ -210,7 +211,7 @@ void Receiver::discard(Message& message) {
     pool_.free({message.payload, message.pooled}, message.bytes);
     core_.flow.release(from, cost_of(message.bytes));
   }
-  core_.note_memory_use();
+  --message_count_;
   if (spare_count_ == spare_messages_max) return delete &message;
   spare_.push_back(message);
   ++spare_count_;
@@ -228,6 +229,7 @@ void Receiver::fetch(Message& message) {
   prepare(*fetch, datatype::plain_bytes(fetch->payload.data, message.bytes));
   describe_match(*fetch, message.envelope, message.bytes);
   fetch->observer = this;
+  core_.note_memory_use();
   pull(*fetch, from, ticket);
 }
 
@@ -312,12 +314,12 @@ inline void Receiver::on_eager(Peer& from, const Frame& frame) {
     describe_match(*in.target, frame.envelope, frame.bytes);
   } else {
     const ReceivePool::Payload payload = pool_.allocate(frame.bytes);
+    core_.flow.store(from, cost);
     Message& message = new_message(from, frame);
     message.state = Message::State::stored;
     message.payload = payload.data;
     message.pooled = payload.pooled;
     in.unmatched = &message;
-    core_.flow.store(from, cost);
   }
   core_.flow.spend(from, cost);
   if (frame.bytes == 0) end_frame(from);

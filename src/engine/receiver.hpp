@@ -34,7 +34,7 @@ class Receiver final : Observer {
   void drop_partial_message(Peer& peer);
 
   void give_back_memory();
-  const ReceivePool& pool() const { return pool_; }
+  Count message_count() const { return message_count_; }
 
  private:
   void on_frame(Peer& from, const Frame& frame);
@@ -64,6 +64,7 @@ class Receiver final : Observer {
   List<Peer, Stalled> stalled_;
   List<Message, Arrival> claimed_;
   List<Message, Arrival> spare_;
+  Count message_count_ = 0;
   std::size_t spare_count_ = 0;
   std::uint32_t wildcard_receives_ = 0;
 };

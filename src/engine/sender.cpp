@@ -8,6 +8,8 @@ namespace shoal::engine {
 
 using Stage = Transfer::Stage;
 
+constexpr std::size_t tickets_kept_max = 1 << 16;
+
 bool Sender::try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffer) {
   const Count bytes = buffer.bytes();
   transport::Channel* channel = to.out.clear_channel;
@@ -75,6 +77,10 @@ Transfer& Sender::redeem_ticket(Peer& peer, std::uint32_t ticket) {
   }
   Transfer& transfer = *std::exchange(tickets_[ticket], nullptr);
   free_tickets_.push_back(ticket);
+  if (free_tickets_.size() == tickets_.size() && tickets_.size() > tickets_kept_max) {
+    tickets_ = std::vector<Transfer*>();
+    free_tickets_ = std::vector<std::uint32_t>();
+  }
   transfer.unlink();
   --peer.out.announced_count;
   return transfer;

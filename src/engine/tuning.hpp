@@ -23,7 +23,7 @@ struct Tuning {
   // may also be stored for a peer when others have used up the budget.
   Count credit_bytes_least = 64 << 10;
   Count credit_bytes_most = 2 << 20;
-  // What all peers' credit together may grow by.
+  // A peer's credit grows by no more than its even share of this.
   Count credit_growth_bytes = 16 << 20;
 
   // The valve adds one budget for each such time that a starved peer has had no match.

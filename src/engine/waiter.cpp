@@ -2,6 +2,8 @@
 
 #include <sched.h>
 
+#include <cstdlib>
+
 #include "base/futex.hpp"
 #include "engine/core.hpp"
 #include "engine/gate.hpp"
@@ -35,11 +37,21 @@ constexpr std::uint32_t empty_polls_per_yield = 1024;
 Waiter::Waiter(Core& core, Gate& gate, Crowding crowding)
     : core_(core), gate_(gate), crowding_(crowding) {}
 
+// The caller's transfer is linked into the engine, and a frame may be half read. There is no going
+// on from a failure here, such as a lack of memory.
+template <class Work>
+bool Waiter::or_end_job(Work work) try {
+  return work();
+} catch (const std::exception& error) {
+  core_.surroundings.end_job(error.what());
+  std::abort();
+}
+
 inline bool Waiter::make_progress(bool thorough) {
   activity_.store(activity() + 1, std::memory_order_relaxed);
   if (core_.is_minded() && !has_sleepers_) [[unlikely]]
     core_.stop_minding();
-  bool happened = core_.progress(thorough);
+  bool happened = or_end_job([&] { return core_.progress(thorough); });
   if (!tasks_.empty()) [[unlikely]] {
     tasks_.pop_front().run_on_program_thread();
     core_.write_soon();
@@ -91,7 +103,7 @@ void Waiter::yield() {
 }
 
 bool Waiter::prepare_to_sleep() {
-  if (core_.start_minding()) return false;
+  if (or_end_job([&] { return core_.start_minding(); })) return false;
   has_sleepers_ = true;
   return true;
 }

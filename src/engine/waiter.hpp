@@ -39,6 +39,8 @@ class Waiter {
   std::uint32_t activity() const { return activity_.load(std::memory_order_relaxed); }
 
  private:
+  template <class Work>
+  bool or_end_job(Work work);
   bool make_progress(bool thorough);
   void yield();
   void sleep();

@@ -9,6 +9,8 @@
 namespace shoal::rank {
 namespace {
 
+constexpr Duration courtesy = std::chrono::microseconds(100);
+
 // A new thread inherits the mask of the one that starts it.
 class AllSignalsBlocked {
  public:
@@ -47,7 +49,9 @@ void ControlThread::run() noexcept {
   try {
     for (bool minding = false, more = true;;) {
       const Instant until = std::min(minding ? Instant::max() : next_look_, next_detach_);
-      const News news = wait(more ? Instant{} : until);
+      // A program that waits for the gate must get it before this thread takes it again.
+      const Instant at_once = duties_.gate.program_waits() ? Clock::now() + courtesy : Instant{};
+      const News news = wait(more ? at_once : until);
       const Instant now = Clock::now();
       const bool away = !minding && program_is_away(now);
       if (!news.any && !away && !more && now < next_detach_) continue;
