@@ -58,7 +58,7 @@ inline constexpr auto is_complete = [](const Request* request) {
 };
 
 template <RequestArray Array>
-void end(Array& array, int index, Request& request) {
+[[gnu::always_inline]] inline void end(Array& array, int index, Request& request) {
   if (request.is_persistent()) {
     request.deactivate();
   } else {
