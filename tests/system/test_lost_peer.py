@@ -31,3 +31,10 @@ def test_across_hosts(cluster, prefix, program, moment):
                                      "10.0.0.1:2,10.0.0.2,10.0.0.3", program("lost_peer"), moment,
                                      check=False, deadline=30)
     check_survivors(result, 4)
+
+
+@pytest.mark.parametrize("env", [{}, {"SHOAL_TRANSPORTS": "tcp"}])
+def test_while_making_communicators(mpiexec, program, env):
+    result = mpiexec("--on-failure", "continue", "-n", 5, program("lost_in_creation"),
+                     env=env, check=False, deadline=30)
+    check_survivors(result, 5)

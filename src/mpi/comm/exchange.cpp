@@ -8,16 +8,44 @@ Card own_card(const Instance& instance, const ContextLease& lease) {
   return {lease.block(), instance.host, instance.crowded};
 }
 
+void SideChannel::start_send(engine::Transfer& transfer, int to,
+                             std::span<const std::byte> out) const {
+  comm.engine().send(transfer, comm.peer(to), {comm.send_context(to, traffic), comm.rank(), tag},
+                     datatype::plain_bytes(out.data(), std::ssize(out)));
+}
+
+void SideChannel::send(int to, std::span<const std::byte> out) const {
+  engine::Transfer sending;
+  start_send(sending, to, out);
+  comm.engine().wait(sending);
+  comm.engine().flush();
+}
+
+std::optional<std::vector<std::byte>> SideChannel::receive(int from) const {
+  engine::Engine& engine = comm.engine();
+  std::optional<Status> found;
+  engine.wait_until([&] {
+    found = engine.probe(&comm.peer(from), envelope_from(from));
+    return found.has_value();
+  });
+  if (found->error != ErrorClass::success) return std::nullopt;
+  std::vector<std::byte> message(found->bytes);
+  engine::Transfer receiving;
+  engine.receive(receiving, &comm.peer(from), envelope_from(from),
+                 datatype::plain_bytes(message.data(), found->bytes));
+  engine.wait(receiving);
+  if (receiving.status.error != ErrorClass::success) return std::nullopt;
+  return message;
+}
+
 bool SideChannel::send_and_receive(int to, std::span<const std::byte> out, int from,
                                    std::span<std::byte> in) const {
   engine::Engine& engine = comm.engine();
-  engine::Peer& destination = comm.peer(to);
   engine::Transfer receiving;
   engine::Transfer sending;
-  engine.receive(receiving, &comm.peer(from), {comm.receive_context(traffic), from, tag},
+  engine.receive(receiving, &comm.peer(from), envelope_from(from),
                  datatype::plain_bytes(in.data(), std::ssize(in)));
-  engine.send(sending, destination, {comm.send_context(to, traffic), comm.rank(), tag},
-              datatype::plain_bytes(out.data(), std::ssize(out)));
+  start_send(sending, to, out);
   engine.wait_until([&] { return sending.done() && receiving.done(); });
   engine.flush();
   return sending.status.error == ErrorClass::success &&

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstring>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -43,15 +44,24 @@ Shared<Record> share(Communicator& comm, const Record& own) {
   return shared;
 }
 
-// Messages under a tag of the program's, which none of the program's own can match.
+// Blocking messages that none of the program's own can match.
 struct SideChannel {
   const Communicator& comm;
   Traffic traffic;
   int tag;
 
+  // Does nothing if `to` is lost.
+  void send(int to, std::span<const std::byte> out) const;
+  // A message of any length, or nothing if `from` is lost.
+  std::optional<std::vector<std::byte>> receive(int from) const;
   // Whether both ended well and `in` was filled.
   bool send_and_receive(int to, std::span<const std::byte> out, int from,
                         std::span<std::byte> in) const;
+
+  void start_send(engine::Transfer& transfer, int to, std::span<const std::byte> out) const;
+  engine::Envelope envelope_from(int rank) const {
+    return {comm.receive_context(traffic), rank, tag};
+  }
 };
 
 // Collective over `ranks` of `comm` alone, of which this process is number `place`. Gives the cards

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "mpi/coll/schedule.hpp"
 #include "mpi/comm/create.hpp"
 #include "mpi/comm/exchange.hpp"
 
@@ -46,13 +47,26 @@ Outcome lead(const Group& group, std::span<const Member> members, const LeaderEx
   }
 }
 
+// Down a binary tree, as the body and then the error class. It takes one message, because after a
+// loss a broadcast of the length would fail on some members, and the rest would wait for the body.
 void announce(Outcome& outcome, int leader, Communicator& local) {
-  Count header[] = {static_cast<Count>(outcome.error), std::ssize(outcome.body)};
-  coll::bcast(coll::Form::blocking, datatype::plain_bytes(header, sizeof header), leader, local);
-  outcome.error = static_cast<ErrorClass>(header[0]);
-  outcome.body.resize(header[1]);
-  coll::bcast(coll::Form::blocking, datatype::plain_bytes(outcome.body.data(), header[1]), leader,
-              local);
+  const SideChannel channel{local, Traffic::collective, coll::Tags(local, false).own};
+  const Count size = local.size();
+  const Count place = (local.rank() - leader + size) % size;
+  const auto rank_at = [&](Count other) { return static_cast<int>((other + leader) % size); };
+  if (place > 0) {
+    if (std::optional<std::vector<std::byte>> message = channel.receive(rank_at((place - 1) / 2))) {
+      outcome.error = static_cast<ErrorClass>(message->back());
+      outcome.body.assign(message->begin(), message->end() - 1);
+    } else {
+      outcome = failure(Error(ErrorClass::proc_failed, "a member of the local group has failed"));
+    }
+  }
+  outcome.body.push_back(static_cast<std::byte>(outcome.error));
+  for (const Count child : {2 * place + 1, 2 * place + 2}) {
+    if (child < size) channel.send(rank_at(child), outcome.body);
+  }
+  outcome.body.pop_back();
 }
 
 std::vector<Card> cards_of(std::span<const Member> members) {

@@ -1,5 +1,6 @@
 // Intercommunicators between the even and the odd ranks: making, copying, dividing and merging.
-// ranks: 2 3 6
+// ranks: 2 3 9
+// env: SHOAL_RECV_POOL_MAX=0
 #include "members.h"
 
 static int side(void) { return world_rank() % 2; }
