@@ -10,7 +10,9 @@
 namespace shoal::binding {
 
 inline mpi::SplitType to_split_type(int constant) {
-  if (constant == MPI_UNDEFINED) return mpi::SplitType::none;
+  if (constant == MPI_UNDEFINED || constant == abi::unserved_split_type) {
+    return mpi::SplitType::none;
+  }
   return to_meaning(split_types, constant, "split_type");
 }
 

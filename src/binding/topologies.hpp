@@ -56,6 +56,14 @@ inline void copy_weights(std::span<const int> from, int* to, int room) {
   copy_what_fits(from, to_span(to, room, "the array of weights"));
 }
 
+// MPI_Cart_sub.
+inline Ref<Comm> subgrid(Comm& comm, const int* remain) {
+  Ref<Comm> made = mpi::cartesian_subgrid(comm, remain);
+  const bool is_point = mpi::cartesian_of(*made).dimensions() == 0;
+  if (abi::only_rank_0_gets_a_point_subgrid && is_point && comm.rank() != 0) return nullptr;
+  return made;
+}
+
 // MPI_Topo_test.
 inline int topology_constant(const Comm& comm) {
   if (!comm.topology) return MPI_UNDEFINED;

@@ -9,6 +9,10 @@ inline constexpr int standard_version = -1;
 inline constexpr int standard_subversion = -1;
 // MPICH's MPI_Status_set_elements counts whole elements of a derived type, and not basic ones.
 inline constexpr bool status_is_set_in_whole_elements = true;
+// Its MPI_Cart_sub gives the other ranks MPI_COMM_NULL if no dimension remains.
+inline constexpr bool only_rank_0_gets_a_point_subgrid = true;
+// MPIX_COMM_TYPE_NEIGHBORHOOD, which gives MPI_COMM_NULL for hints that are not understood.
+inline constexpr int unserved_split_type = 5;
 
 inline int to_int(int handle) { return handle; }
 template <class Handle>

@@ -67,6 +67,11 @@ static void splits_by_type(void) {
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_UNDEFINED, 0, MPI_INFO_NULL, &comm);
   CHECK(comm == MPI_COMM_NULL);
 
+#ifdef MPIX_COMM_TYPE_NEIGHBORHOOD
+  MPI_Comm_split_type(MPI_COMM_WORLD, MPIX_COMM_TYPE_NEIGHBORHOOD, 0, MPI_INFO_NULL, &comm);
+  CHECK(comm == MPI_COMM_NULL);
+#endif
+
   MPI_Info info;
   MPI_Info_create(&info);
   MPI_Info_set(info, "mpi_hw_resource_type", "no such thing");

@@ -26,6 +26,11 @@ static const char* hint_of(MPI_Comm comm, const char* key) {
 static void names(void) {
   CHECK_STR(name_of(MPI_COMM_WORLD), "MPI_COMM_WORLD");
   CHECK_STR(name_of(MPI_COMM_SELF), "MPI_COMM_SELF");
+  CHECK_STR(name_of(MPI_COMM_NULL), "MPI_COMM_NULL");
+  char type_name[MPI_MAX_OBJECT_NAME];
+  int length = 0;
+  MPI_Type_get_name(MPI_DATATYPE_NULL, type_name, &length);
+  CHECK_STR(type_name, "MPI_DATATYPE_NULL");
   MPI_Comm comm;
   MPI_Comm_dup(MPI_COMM_WORLD, &comm);
   CHECK_STR(name_of(comm), "");

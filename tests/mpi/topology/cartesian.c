@@ -73,11 +73,25 @@ static void check_subgrid(MPI_Comm grid, const int* remain, int first, int strid
   MPI_Comm_free(&sub);
 }
 
+static void keeps_no_dimension(MPI_Comm grid) {
+  const int remain[] = {0, 0, 0};
+#ifdef MPICH
+  // Programs for this ABI expect one communicator in all, and not one for each rank.
+  if (world_rank() != 0) {
+    MPI_Comm sub;
+    MPI_Cart_sub(grid, remain, &sub);
+    CHECK(sub == MPI_COMM_NULL);
+    return;
+  }
+#endif
+  check_subgrid(grid, remain, world_rank(), 1, 1);
+}
+
 static void refuses_mistakes(MPI_Comm grid) {
   MPI_Comm_set_errhandler(grid, MPI_ERRORS_RETURN);
   int value = 0;
   int at[3];
-  MPI_Comm comm;
+  MPI_Comm comm = grid;
   CHECK_CLASS(MPI_Cart_rank(grid, (int[]){0, 0, 2}, &value), MPI_ERR_ARG);
   CHECK_CLASS(MPI_Cart_coords(grid, 6, 3, at), MPI_ERR_RANK);
   CHECK_CLASS(MPI_Cart_coords(grid, 0, 2, at), MPI_ERR_ARG);
@@ -85,6 +99,7 @@ static void refuses_mistakes(MPI_Comm grid) {
   CHECK_CLASS(MPI_Graphdims_get(grid, &value, &value), MPI_ERR_TOPOLOGY);
   CHECK_CLASS(MPI_Cart_create(grid, 2, (int[]){65536, 65536}, periods, 0, &comm), MPI_ERR_ARG);
   CHECK_CLASS(MPI_Cart_create(grid, 2, (int[]){-2, -3}, periods, 0, &comm), MPI_ERR_DIMS);
+  CHECK(comm == MPI_COMM_NULL);
 }
 
 int main(int argc, char** argv) {
@@ -112,7 +127,7 @@ int main(int argc, char** argv) {
     check_subgrid(other, (int[]){0, 0, 1}, rank - rank % 2, 1, 2);
     check_subgrid(other, (int[]){1, 0, 1}, 0, 1, 6);
     check_subgrid(other, (int[]){0, 1, 0}, rank, 1, 1);
-    check_subgrid(other, (int[]){0, 0, 0}, rank, 1, 1);
+    keeps_no_dimension(other);
     refuses_mistakes(other);
     MPI_Comm_free(&other);
   }
