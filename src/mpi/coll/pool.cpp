@@ -17,8 +17,8 @@ Pool::~Pool() {
 
 void* Pool::allocate(std::size_t bytes) {
   if (bytes <= block_bytes_max) {
-    if (void* block = std::aligned_alloc(alignment, std::size_t{1} << shelf_for(bytes)))
-      return block;
+    const std::size_t length = reuses_blocks ? std::size_t{1} << shelf_for(bytes) : bytes;
+    if (void* block = nullptr; posix_memalign(&block, alignment, length) == 0) return block;
   } else {
     // Scratch for a reduction is laid out as its datatype says, and may be nearly all holes.
     void* block = mmap(nullptr, bytes, PROT_READ | PROT_WRITE,

@@ -30,13 +30,19 @@ class Pool {
 
   void give_back(void* block, std::size_t bytes) {
     const int shelf = shelf_for(bytes);
-    if (bytes > block_bytes_max || idle_bytes_ > idle_bytes_max) [[unlikely]]
+    if (!reuses_blocks || bytes > block_bytes_max || idle_bytes_ > idle_bytes_max) [[unlikely]]
       return deallocate(block, bytes);
     shelves_[shelf] = new (block) Idle{shelves_[shelf]};
     idle_bytes_ += std::size_t{1} << shelf;
   }
 
  private:
+#ifdef __SANITIZE_ADDRESS__
+  // The sanitizer must see each block's true length and lifetime.
+  static constexpr bool reuses_blocks = false;
+#else
+  static constexpr bool reuses_blocks = true;
+#endif
   static constexpr std::size_t block_bytes_max = std::size_t{8} << 20;
   static constexpr std::size_t idle_bytes_max = std::size_t{24} << 20;
 
