@@ -200,14 +200,14 @@ Ref<Request> scan(Form form, const void* send, void* receive, Count count, const
                   const Operator& op, Communicator& comm) {
   comm.require_intra("MPI_Scan");
   const Reduction reduction = checked_reduction(send, receive, count, type, op, comm);
-  return launch<intra::scan, intra::scan>(form, comm, reduction);
+  return launch<intra::scan, nullptr>(form, comm, reduction);
 }
 
 Ref<Request> exscan(Form form, const void* send, void* receive, Count count, const Datatype& type,
                     const Operator& op, Communicator& comm) {
   comm.require_intra("MPI_Exscan");
   const Reduction reduction = checked_reduction(send, receive, count, type, op, comm);
-  return launch<intra::exscan, intra::exscan>(form, comm, reduction);
+  return launch<intra::exscan, nullptr>(form, comm, reduction);
 }
 
 void reduce_local(const void* in, void* inout, Count count, const Datatype& type,
@@ -220,7 +220,7 @@ void reduce_local(const void* in, void* inout, Count count, const Datatype& type
   op.apply(in, inout, count, type);
 }
 
-Ref<Request> share_records(Form form, std::span<const std::byte> own, RecordsReady ready,
+Ref<Request> share_records(Form form, std::span<const std::byte> own, const RecordsReady& ready,
                            Communicator& comm) {
   const std::vector<std::byte> copy(own.begin(), own.end());
   return launch<intra::share_records, inter::share_records>(form, comm, copy, ready);

@@ -76,7 +76,7 @@ using RecordsReady =
 
 // For making communicators: every member of both groups gives a record of the same size, which is
 // copied at once. `ready` runs before the operation completes, unless it has failed.
-Ref<Request> share_records(Form form, std::span<const std::byte> own, RecordsReady ready,
+Ref<Request> share_records(Form form, std::span<const std::byte> own, const RecordsReady& ready,
                            Communicator& comm);
 
 }  // namespace shoal::mpi::coll

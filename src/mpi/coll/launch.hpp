@@ -50,12 +50,22 @@ class ScheduleRequest : public Request, private Schedule, private engine::Progra
   std::vector<std::vector<const datatype::Datatype*>> type_arrays_;
 };
 
+// `intra` and `inter` are the algorithms for the two kinds of communicator. The second is null for
+// a collective that refuses that kind.
+template <auto intra, auto inter, class... Arguments>
+Task run_either(const Communicator& comm, Team& team, const Arguments&... arguments) {
+  if constexpr (!std::is_null_pointer_v<decltype(inter)>) {
+    if (comm.is_inter()) return inter(team, arguments...);
+  }
+  return intra(team, arguments...);
+}
+
 template <auto intra, auto inter, class... Arguments>
 class RequestFor final : public ScheduleRequest {
  public:
   RequestFor(Communicator& comm, bool persistent, const Arguments&... arguments)
       : ScheduleRequest(comm, persistent), arguments_(arguments...) {
-    std::apply([this](Arguments&... each) { (keep(each), ...); }, arguments_);
+    std::apply([&](Arguments&... each) { (keep(each), ...); }, arguments_);
   }
 
   [[gnu::noinline]] static Ref<Request> make(Form form, Communicator& comm,
@@ -69,7 +79,7 @@ class RequestFor final : public ScheduleRequest {
   Task run(Team& team) override {
     return std::apply(
         [&](const Arguments&... each) {
-          return communicator_->is_inter() ? inter(team, each...) : intra(team, each...);
+          return run_either<intra, inter>(*communicator_, team, each...);
         },
         arguments_);
   }
@@ -77,15 +87,15 @@ class RequestFor final : public ScheduleRequest {
   std::tuple<Arguments...> arguments_;
 };
 
-// `intra` and `inter` are the algorithms for the two kinds of communicator. The arguments have been
-// checked: a call that is refused takes no tag, so that the program can make it again.
+// The arguments have been checked: a call that is refused takes no tag, so that the program can
+// make it again.
 template <auto intra, auto inter, class... Arguments>
 Ref<Request> launch(Form form, Communicator& comm, const Arguments&... arguments) {
   if (form != Form::blocking)
     return RequestFor<intra, inter, Arguments...>::make(form, comm, arguments...);
   Schedule schedule(comm, true);
   Team team(schedule, comm, Tags(comm, false));
-  schedule.conclude(comm.is_inter() ? inter(team, arguments...) : intra(team, arguments...));
+  schedule.conclude(run_either<intra, inter>(comm, team, arguments...));
   return {};
 }
 
