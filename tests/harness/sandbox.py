@@ -14,11 +14,12 @@ T = TypeVar("T")
 
 
 def inside() -> bool:
-    return "TEST_SANDBOX" in os.environ
+    """Whether this program is a sandbox's own command. One that shared it would kill others'."""
+    return "TEST_SANDBOX" in os.environ and os.getppid() == 1
 
 
 def enter() -> None:
-    """Starts this program again inside a sandbox, unless it is in one."""
+    """Starts this program again in a sandbox of its own, unless it has one."""
     if not inside():
         script = str(ROOT / "tools/sandbox")
         os.execv(script, [script, sys.executable, *sys.orig_argv[1:]])

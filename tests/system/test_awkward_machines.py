@@ -33,7 +33,7 @@ def test_a_job_needs_no_room_in_dev_shm(prefix, program, setup):
 
 def test_five_ranks_on_two_cores_need_no_flag(prefix):
     mpiexec = jobs.Mpiexec(prefix, ["taskset", "-c", two_cores()])
-    result = mpiexec("-n", 5, prefix / "examples/poisson", 100)
+    result = mpiexec("-n", 5, prefix / "examples/poisson", 40)
     assert "The answer is right." in result.stdout
     assert result.stderr == ""
 

@@ -31,6 +31,12 @@ def test_nothing_outlives_a_killed_sandbox(ending):
     sandbox.wait_until(lambda: sandbox.processes() <= before)
 
 
+def test_a_program_started_in_a_sandbox_gets_one_of_its_own():
+    script = "from harness import sandbox; sandbox.enter(); print(sorted(sandbox.processes()))"
+    pids = jobs.run([sys.executable, "-c", script], cwd=sandbox.ROOT / "tests").stdout
+    assert len(pids.split(",")) == 2  # the sandbox's first process, and the program
+
+
 def test_a_missed_deadline_shows_the_output():
     with pytest.raises(jobs.DeadlineMissed, match="so far"):
         jobs.run(["sh", "-c", "echo so far; sleep 100"], deadline=2)
