@@ -122,3 +122,8 @@ def test_hosts_that_share_their_first_label_are_distinct(mpiexec, tmp_path):
 def test_a_dry_run_reads_a_pipe_and_starts_nothing(mpiexec):
     result = mpiexec("--dry-run", "-f", "/dev/stdin", "-n", 7, "echo", "started", input="a:3\nb\n")
     assert result.stdout == "a slots=3 ranks=0-2,4-6\nb slots=1 ranks=3\n"
+
+
+def test_the_loader_brings_no_library_into_a_rank(prefix):
+    dynamic = jobs.run(["readelf", "--dynamic", prefix / "lib/shoal/libshoal-loader.so"]).stdout
+    assert "INIT_ARRAY" in dynamic and "NEEDED" not in dynamic
