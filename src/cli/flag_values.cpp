@@ -99,7 +99,7 @@ std::optional<std::chrono::milliseconds> parse_duration(std::string_view words) 
   for (std::string_view rest = time; !rest.empty();) {
     const double part = take_seconds(rest);
     seconds += part;
-    if (!(part >= 0 && seconds <= seconds_max)) {
+    if (std::isnan(part) || part < 0 || seconds > seconds_max) {
       fail(ErrorClass::arg,
            "{} is not a time such as 90, 30s, 10m, 1h30m or 1:30:00, up to ten years",
            in_quotes(words));

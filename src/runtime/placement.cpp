@@ -73,8 +73,8 @@ class Placer {
   Sequence place(std::uint64_t ranks, std::vector<Offer> offers) {
     if (offers.empty())
       fail(ErrorClass::arg, "every host is a spare, so none is left for the ranks");
-    if ((placed_ += ranks) > ranks_max)
-      fail(ErrorClass::arg, "a job has at most {} ranks", ranks_max);
+    placed_ += ranks;
+    if (placed_ > ranks_max) fail(ErrorClass::arg, "a job has at most {} ranks", ranks_max);
     if (!rules_.oversubscribe && ranks > free_slots(offers)) {
       fail(ErrorClass::arg, "{} ranks do not fit in {} slots, and oversubscribing is turned off",
            ranks, free_slots(offers));

@@ -10,3 +10,6 @@ foreach(layer IN LISTS folders)
   add_test(NAME unit.${layer} COMMAND unit_${layer})
   set_tests_properties(unit.${layer} PROPERTIES TIMEOUT 300 LABELS unit ENVIRONMENT "RC_PARAMS=seed=1")
 endforeach()
+
+set_source_files_properties(cli/settings_page_test.cpp PROPERTIES
+  COMPILE_DEFINITIONS SETTINGS_PAGE="${PROJECT_SOURCE_DIR}/docs/settings.md")

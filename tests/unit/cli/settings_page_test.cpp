@@ -1,6 +1,5 @@
 #include <gtest/gtest.h>
 
-#include <filesystem>
 #include <fstream>
 
 #include "base/settings.hpp"
@@ -16,7 +15,7 @@ TEST(SettingsPage, HoldsTheTableOfSettings) {
     const std::string value = *setting.default_value ? text("`{}`", setting.default_value) : "none";
     expected += text("| `{}`{} | {} | {} |\n", setting.name, alias, value, setting.help);
   }
-  std::ifstream page(std::filesystem::path(__FILE__).parent_path() / "../../../docs/settings.md");
+  std::ifstream page(SETTINGS_PAGE);
   std::string rows;
   for (std::string line; std::getline(page, line);) {
     if (line.starts_with("| `SHOAL_")) rows += line + '\n';
