@@ -70,14 +70,18 @@ inline void Channel::publish(const void* head, std::size_t bytes) {
 bool Channel::write_whole(const void* head, Bytes body) {
   std::byte* place = claim(body.size());
   if (!place) return false;
-  copy_bytes(place, body.data(), body.size());
+  if (body.size() < Copier::bytes_least) {
+    copy_bytes(place, body.data(), body.size());
+  } else {
+    copier_.copy(place, body.data(), body.size());
+  }
   publish(head, body.size());
   return true;
 }
 
 // The reader copies one piece out while the writer copies the next one in.
 std::size_t Channel::piece_for(std::size_t bytes) const {
-  const std::size_t wanted = std::clamp(std::bit_floor(bytes / 4), piece_bytes_least,
+  const std::size_t wanted = std::clamp(std::bit_floor(bytes / 8), piece_bytes_least,
                                         std::min(piece_bytes_most, out_.piece_bytes_max()));
   return std::min(wanted, bytes);
 }

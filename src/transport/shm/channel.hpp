@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/mapping.hpp"
+#include "transport/shm/copier.hpp"
 #include "transport/shm/ring.hpp"
 #include "transport/socket.hpp"
 
@@ -46,6 +47,7 @@ class Channel final : public transport::Channel, Watcher {
   RingWriter out_;
   Reader& reader_;
   const void* reserved_head_ = nullptr;
+  Copier copier_;
   Mapping memory_;
   WatchedSocket socket_;
   std::vector<Channel*>& roster_;

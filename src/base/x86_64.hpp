@@ -1,0 +1,32 @@
+// Instructions that the layers above need and C++ has no word for. Every x86-64 processor has them.
+#pragma once
+
+#include <emmintrin.h>
+
+#include <cstddef>
+#include <cstdint>
+#include <cstring>
+
+namespace shoal::machine {
+
+// A quick clock, good only for comparing short spans on one core. It counts the stores so far too.
+inline std::uint64_t ticks() {
+  _mm_mfence();
+  _mm_lfence();
+  return __builtin_ia32_rdtsc();
+}
+
+// Copies to memory, past the caches, and is ordered before later stores. `to` starts a cache line.
+inline void copy_past_caches(std::byte* to, const std::byte* from, std::size_t bytes) {
+  constexpr std::size_t line = 64;
+  for (; bytes >= line; bytes -= line, to += line, from += line) {
+    const auto* in = reinterpret_cast<const __m128i*>(from);
+    auto* out = reinterpret_cast<__m128i*>(to);
+#pragma GCC unroll 4
+    for (int i = 0; i < 4; ++i) _mm_stream_si128(out + i, _mm_loadu_si128(in + i));
+  }
+  std::memcpy(to, from, bytes);
+  _mm_sfence();
+}
+
+}  // namespace shoal::machine
