@@ -49,7 +49,7 @@ void Connector::learn(const control::Location& location) {
   if (link.is_gone()) return;
   if (location.fate != control::Fate::running) {
     // What it sent before it went is still delivered.
-    while (link.channel && !link.input_ended && core_.network.poll(true)) {
+    while (link.channel && !link.input_ended && core_.network.poll(transport::Effort::thorough)) {
     }
     return part_with(peer, location.fate == control::Fate::lost ? State::lost : State::finalized);
   }

@@ -71,7 +71,8 @@ bool Core::serve(bool program_away) {
   }
 
   for (int round = 0; round < rounds_per_turn; ++round) {
-    if (!progress(true) && !((program_away || minded_) && start_minding())) return false;
+    if (!progress(transport::Effort::thorough) && !((program_away || minded_) && start_minding()))
+      return false;
     // The program will go on with it, or else be found away again.
     if (gate_.program_waits() && !minded_) return false;
     if (gate_.program_waits()) break;
@@ -105,7 +106,7 @@ void Core::check_memory(Instant now) {
 bool Core::start_minding() {
   minded_ = true;
   if (network.arm()) serve_by(surroundings.now() + second_look_delay);
-  return progress(true);
+  return progress(transport::Effort::thorough);
 }
 
 // The control thread sleeps without a time limit while it minds the engine. It must wake up once,

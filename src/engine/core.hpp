@@ -39,9 +39,9 @@ class Core {
   }
 
   // Reads, writes and completes what it can without waiting. Says whether anything happened.
-  bool progress(bool thorough) {
+  bool progress(transport::Effort effort) {
     bool happened = sender.pay_owed_credit();
-    happened |= network.poll(thorough);
+    happened |= network.poll(effort);
     happened |= flow.feed_hungry();
     happened |= sender.write_backlog();
     happened |= connector.settle();

@@ -25,8 +25,14 @@ struct Message;
 
 // How long one wait has gone without progress.
 struct Lull {
+  void restart() {
+    spins = 0;
+    since = {};
+  }
+
   std::uint32_t spins = 0;
   Instant since;
+  bool thorough = false;  // this wait has once been idle for long
 };
 
 class Engine {

@@ -110,6 +110,7 @@ struct Peer final : transport::Reader,
   Peer(Core& owner, ProcessId process) : core(owner), id(process) {}
 
   bool consume(transport::Bytes piece) override;
+  bool expects_input() override;
   transport::Room destination() override;
   void placed(std::size_t bytes) override;
   void ended() override;

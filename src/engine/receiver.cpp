@@ -50,6 +50,7 @@ void fill(Transfer& receive, const std::byte* data, Count bytes) {
 }  // namespace
 
 bool Peer::consume(transport::Bytes piece) { return core.receiver.consume(*this, piece); }
+bool Peer::expects_input() { return core.receiver.expects_input(*this); }
 transport::Room Peer::destination() { return core.receiver.destination(*this); }
 void Peer::placed(std::size_t bytes) { core.receiver.placed(*this, static_cast<Count>(bytes)); }
 
@@ -98,9 +99,9 @@ void Receiver::cancel(Transfer& transfer) {
 }
 
 std::optional<Status> Receiver::probe(Peer* from, Envelope envelope) {
-  if (const Message* message = unmatched_.find(envelope)) {
-    return Status{message->envelope.source, message->envelope.tag, message->bytes};
-  }
+  const Message* message = unmatched_.find(envelope);
+  probing_ = message == nullptr;
+  if (message) return Status{message->envelope.source, message->envelope.tag, message->bytes};
   if (from && from->link.state == Link::State::lost) {
     return Status{envelope.source, envelope.tag, 0, ErrorClass::proc_failed};
   }
@@ -423,6 +424,12 @@ bool Receiver::consume(Peer& from, transport::Bytes piece) {
   // When the last receive has been served, the program is likely to post the next one, and a
   // message that is read before that costs a copy.
   return !receives_waited || in.body_left > 0 || !posted_.empty();
+}
+
+// A send that is not done waits for a pull or for credit, or for a peer that is itself writing.
+bool Receiver::expects_input(const Peer& from) const {
+  return from.in.posted_receives > 0 || wildcard_receives_ > 0 || probing_ ||
+         !from.in.pulling.empty() || from.out.announced_count > 0 || !from.out.clear_channel;
 }
 
 transport::Room Receiver::destination(Peer& from) {

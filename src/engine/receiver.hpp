@@ -24,6 +24,7 @@ class Receiver final : Observer {
 
   // The peer's Reader.
   bool consume(Peer& from, transport::Bytes piece);
+  bool expects_input(const Peer& from) const;
   transport::Room destination(Peer& from);
   void placed(Peer& from, Count bytes);
 
@@ -67,6 +68,7 @@ class Receiver final : Observer {
   Count message_count_ = 0;
   std::size_t spare_count_ = 0;
   std::uint32_t wildcard_receives_ = 0;
+  bool probing_ = false;  // a probe has found nothing, and none has found anything since
 };
 
 }  // namespace shoal::engine

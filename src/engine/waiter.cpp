@@ -12,17 +12,19 @@ namespace shoal::engine {
 namespace {
 
 using namespace std::chrono_literals;
+using transport::Effort;
 
 struct Patience {
   Duration spinning;
+  Duration choosing;  // then it takes in every frame, expected or not
   Duration yielding;
 };
 
 constexpr Patience patience_of(Crowding crowding) {
   switch (crowding) {
-    case Crowding::crowded: return {0us, 5ms};
-    case Crowding::throttled: return {0us, 50us};
-    default: return {30us, 10ms};
+    case Crowding::crowded: return {0us, 1ms, 5ms};
+    case Crowding::throttled: return {0us, 0us, 50us};
+    default: return {30us, 100us, 10ms};
   }
 }
 
@@ -47,11 +49,11 @@ bool Waiter::or_end_job(Work work) try {
   std::abort();
 }
 
-inline bool Waiter::make_progress(bool thorough) {
+inline bool Waiter::make_progress(Effort effort) {
   activity_.store(activity() + 1, std::memory_order_relaxed);
   if (core_.is_minded() && !has_sleepers_) [[unlikely]]
     core_.stop_minding();
-  bool happened = or_end_job([&] { return core_.progress(thorough); });
+  bool happened = or_end_job([&] { return core_.progress(effort); });
   if (!tasks_.empty()) [[unlikely]] {
     tasks_.pop_front().run_on_program_thread();
     core_.write_soon();
@@ -63,7 +65,7 @@ inline bool Waiter::make_progress(bool thorough) {
 
 void Waiter::poll() {
   const bool shares_core = crowding_ != Crowding::none || yielding_threads_ > 0;
-  if (make_progress(true)) {
+  if (make_progress(Effort::thorough)) {
     empty_polls_ = 0;
   } else if (shares_core || gate_.contended() || ++empty_polls_ % empty_polls_per_yield == 0) {
     yield();
@@ -73,8 +75,11 @@ void Waiter::poll() {
 void Waiter::wait_step(Lull& lull) {
   const bool spinning =
       lull.spins < done_spinning && crowding_ == Crowding::none && yielding_threads_ == 0;
-  if (make_progress(!spinning)) {
-    lull = {};
+  const Effort effort = lull.thorough ? Effort::thorough
+                        : spinning    ? Effort::glance
+                                      : Effort::expected;
+  if (make_progress(effort)) {
+    lull.restart();
     if (gate_.contended()) [[unlikely]]
       yield();
     return;
@@ -88,9 +93,10 @@ void Waiter::wait_step(Lull& lull) {
   const Patience patience = patience_of(crowding_);
   if (spinning && now - lull.since < patience.spinning) return;
   lull.spins = done_spinning;
+  lull.thorough |= now - lull.since >= patience.choosing;
   if (now - lull.since < patience.yielding) return yield();
   sleep();
-  lull = {};
+  lull.restart();
 }
 
 void Waiter::yield() {

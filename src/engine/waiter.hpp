@@ -5,6 +5,7 @@
 #include <atomic>
 
 #include "engine/engine.hpp"
+#include "transport/channel.hpp"
 
 namespace shoal::engine {
 
@@ -41,7 +42,7 @@ class Waiter {
  private:
   template <class Work>
   bool or_end_job(Work work);
-  bool make_progress(bool thorough);
+  bool make_progress(transport::Effort effort);
   void yield();
   void sleep();
   void wake();

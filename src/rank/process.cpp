@@ -62,7 +62,9 @@ struct Process::Parts final : engine::Surroundings {
         daemon(DaemonLink::join()),
         admission(daemon ? daemon->admission() : job_of_one()),
         startup(startup_of(admission, thread_level)),
-        network(transport::HostNetwork::create(settings, reach_of(startup), admission.local_ranks)),
+        network(
+            transport::HostNetwork::create(settings, reach_of(startup), admission.local_ranks,
+                                           crowding_of(admission) == engine::Crowding::crowded)),
         core({.self = {admission.self, 0, startup.hosts.at(admission.self.index), admission.secret},
               .settings = settings,
               .tuning = {},

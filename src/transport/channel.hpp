@@ -25,6 +25,8 @@ class Reader {
  public:
   // Returns false if the rest can just as well wait for the next poll.
   virtual bool consume(Bytes piece) = 0;
+  // If not, the next frame would only be copied aside, and had better wait where it is.
+  virtual bool expects_input() = 0;
   // Where the next bytes belong, if that is known, so that they need not be staged.
   virtual Room destination() = 0;
   virtual void placed(std::size_t bytes) = 0;
@@ -84,6 +86,13 @@ struct Route {
 // sent together.
 enum class Burst : std::uint8_t { none, begun, holding };
 
+// How much a poll may leave undone.
+enum class Effort : std::uint8_t {
+  glance,    // it may also skip the channels that cost a system call
+  expected,  // it may leave long frames that their Reader does not expect
+  thorough,
+};
+
 class Network {
  public:
   virtual ~Network() = default;
@@ -99,8 +108,8 @@ class Network {
   virtual std::unique_ptr<Channel> open_loop(Reader& reader) = 0;
 
   // Sends what was held back, and hands what has arrived to the readers. Says whether anything
-  // happened. A poll that is not thorough may skip the channels that cost a system call.
-  virtual bool poll(bool thorough) = 0;
+  // happened.
+  virtual bool poll(Effort effort) = 0;
   // Takes note of whatever woke the control thread.
   virtual void collect_events() = 0;
 

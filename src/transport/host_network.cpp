@@ -18,8 +18,8 @@ constexpr std::uint32_t ring_polls_per_socket_poll = 16;
 
 class Transports final : public HostNetwork {
  public:
-  Transports(const Settings& settings, Reach reach, std::uint32_t local_ranks)
-      : shm_(control_events_, local_ranks), tcp_(control_events_, burst_) {
+  Transports(const Settings& settings, Reach reach, std::uint32_t local_ranks, bool crowded)
+      : shm_(control_events_, local_ranks, crowded), tcp_(control_events_, burst_) {
     if (reach == Reach::nobody) return;
     if (settings.allow_shm) own_.shm_name = shm_.listen();
     if (reach == Reach::other_hosts) {
@@ -63,10 +63,11 @@ class Transports final : public HostNetwork {
 
   std::unique_ptr<Channel> open_loop(Reader& reader) override { return shm_.open_loop(reader); }
 
-  bool poll(bool thorough) override {
-    const bool happened = shm_.poll();
+  bool poll(Effort effort) override {
+    const bool happened = shm_.poll(effort == Effort::thorough);
     if (!tcp_.has_channels()) return happened;
-    const bool sockets_due = thorough || burst_ == Burst::holding || !shm_.has_channels() ||
+    const bool sockets_due = effort != Effort::glance || burst_ == Burst::holding ||
+                             !shm_.has_channels() ||
                              ++ring_polls_ % ring_polls_per_socket_poll == 0;
     return (sockets_due && tcp_.poll()) || happened;
   }
@@ -118,8 +119,8 @@ class Transports final : public HostNetwork {
 }  // namespace
 
 std::unique_ptr<HostNetwork> HostNetwork::create(const Settings& settings, Reach reach,
-                                                 std::uint32_t local_ranks) {
-  return std::make_unique<Transports>(settings, reach, local_ranks);
+                                                 std::uint32_t local_ranks, bool crowded) {
+  return std::make_unique<Transports>(settings, reach, local_ranks, crowded);
 }
 
 }  // namespace shoal::transport

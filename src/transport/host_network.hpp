@@ -15,7 +15,7 @@ class HostNetwork : public Network {
  public:
   // Throws an Error if the settings leave no way to be reached.
   static std::unique_ptr<HostNetwork> create(const Settings& settings, Reach reach,
-                                             std::uint32_t local_ranks);
+                                             std::uint32_t local_ranks, bool crowded);
 
   // What to publish in the directory.
   virtual std::vector<std::uint8_t> address() const = 0;

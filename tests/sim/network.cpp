@@ -282,7 +282,7 @@ std::unique_ptr<transport::Channel> SimNetwork::open_loop(transport::Reader& rea
   return std::make_unique<Channel>(*this, std::make_unique<Ends>(wires_, pipe, pipe), reader);
 }
 
-bool SimNetwork::poll(bool) {
+bool SimNetwork::poll(transport::Effort) {
   bool happened = false;
   for (Channel* channel : channels_) happened |= channel->flush();
   burst_ = transport::Burst::none;

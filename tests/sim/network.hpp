@@ -47,7 +47,7 @@ class SimNetwork final : public transport::Network {
   std::unique_ptr<transport::Connection> dial(const transport::Route& route) override;
   std::unique_ptr<transport::Connection> accept() override;
   std::unique_ptr<transport::Channel> open_loop(transport::Reader& reader) override;
-  bool poll(bool thorough) override;
+  bool poll(transport::Effort effort) override;
   void collect_events() override { has_event = false; }
   void flush() override;
   bool arm() override;

@@ -24,7 +24,7 @@ class TestRank final : engine::Surroundings {
       : settings_(read_settings([&](std::string_view name) {
           return name == "SHOAL_TRANSPORTS" && variant.tcp ? "tcp" : nullptr;
         })),
-        network_(transport::HostNetwork::create(settings_, transport::Reach::this_host, 2)),
+        network_(transport::HostNetwork::create(settings_, transport::Reach::this_host, 2, false)),
         core_({{{1, index}}, settings_, {}, engine::Crowding::throttled}, *network_, *this, gate),
         engine(core_) {
     const engine::Entered inside(gate);

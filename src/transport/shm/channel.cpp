@@ -14,9 +14,11 @@ namespace {
 
 // So that one busy peer cannot keep the others waiting.
 constexpr int pieces_per_poll = 64;
+// A shorter body is soon copied aside.
+constexpr std::size_t deferred_bytes_least = 4 << 10;
 
 constexpr std::size_t piece_bytes_least = 4 << 10;
-constexpr std::size_t piece_bytes_most = 32 << 10;
+constexpr std::size_t piece_bytes_most = 64 << 10;
 
 std::byte* ring_at(const Mapping& memory, RingShape shape, bool second) {
   return memory.data() + (second ? shape.total_bytes() : 0);
@@ -24,27 +26,26 @@ std::byte* ring_at(const Mapping& memory, RingShape shape, bool second) {
 
 }  // namespace
 
-Channel::Channel(Mapping memory, RingShape shape, Side side, Fd socket, Poller& control_events,
-                 Reader& reader, std::vector<Channel*>& roster)
+Channel::Channel(Mapping memory, RingShape shape, Side side, Fd socket, Hub& hub, Reader& reader)
     : in_(ring_at(memory, shape, side == Side::dialler), shape),
       out_(ring_at(memory, shape, side == Side::acceptor), shape),
       reader_(reader),
       memory_(std::move(memory)),
-      socket_(std::move(socket), control_events, EPOLLIN, *this),
-      roster_(roster) {
-  roster_.push_back(this);
+      socket_(std::move(socket), hub.control_events, EPOLLIN, *this),
+      hub_(hub) {
+  hub_.channels.push_back(this);
 }
 
-Channel::Channel(Mapping memory, RingShape shape, Reader& reader, std::vector<Channel*>& roster)
+Channel::Channel(Mapping memory, RingShape shape, Hub& hub, Reader& reader)
     : in_(memory.data(), shape),
       out_(memory.data(), shape),
       reader_(reader),
       memory_(std::move(memory)),
-      roster_(roster) {
-  roster_.push_back(this);
+      hub_(hub) {
+  hub_.channels.push_back(this);
 }
 
-Channel::~Channel() { std::erase(roster_, this); }
+Channel::~Channel() { std::erase(hub_.channels, this); }
 
 inline std::byte* Channel::claim(std::size_t bytes) {
   std::byte* place = out_.claim(bytes);
@@ -79,10 +80,11 @@ bool Channel::write_whole(const void* head, Bytes body) {
   return true;
 }
 
-// The reader copies one piece out while the writer copies the next one in.
+// A reader with a core of its own copies one piece out while the writer copies the next one in.
 std::size_t Channel::piece_for(std::size_t bytes) const {
-  const std::size_t wanted = std::clamp(std::bit_floor(bytes / 8), piece_bytes_least,
-                                        std::min(piece_bytes_most, out_.piece_bytes_max()));
+  const std::size_t wanted =
+      std::clamp(hub_.crowded ? bytes : std::bit_floor(bytes / 8), piece_bytes_least,
+                 std::min(piece_bytes_most, out_.piece_bytes_max()));
   return std::min(wanted, bytes);
 }
 
@@ -115,14 +117,19 @@ void Channel::alert() {
 
 void Channel::shut_down() { ::shutdown(socket_.get(), SHUT_WR); }
 
-bool Channel::read() {
+bool Channel::read(bool thorough) {
   if (!in_.has_input()) {
     hung_up_ = false;
     reader_.ended();
     return true;
   }
-  for (int left = pieces_per_poll; in_.deliver(reader_) && --left > 0 && in_.has_input();) {
-  }
+  int pieces = 0;
+  do {
+    if (in_.next_starts_frame_of(deferred_bytes_least) && !thorough && !reader_.expects_input())
+      break;
+    ++pieces;
+  } while (in_.deliver(reader_) && pieces < pieces_per_poll && in_.has_input());
+  if (pieces == 0) return false;
   wake_if_set(in_.header().writer_asleep);
   return true;
 }

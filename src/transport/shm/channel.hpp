@@ -10,15 +10,22 @@
 
 namespace shoal::transport::shm {
 
+class Channel;
+
+// What the channels of one process share.
+struct Hub {
+  Poller& control_events;
+  bool crowded;  // ranks take turns on the cores
+  std::vector<Channel*> channels;
+};
+
 class Channel final : public transport::Channel, Watcher {
  public:
   enum class Side : std::uint8_t { dialler, acceptor };
 
-  // The channel is in `roster` for as long as it lives.
-  Channel(Mapping memory, RingShape shape, Side side, Fd socket, Poller& control_events,
-          Reader& reader, std::vector<Channel*>& roster);
+  Channel(Mapping memory, RingShape shape, Side side, Fd socket, Hub& hub, Reader& reader);
   // One ring, from this process to itself.
-  Channel(Mapping memory, RingShape shape, Reader& reader, std::vector<Channel*>& roster);
+  Channel(Mapping memory, RingShape shape, Hub& hub, Reader& reader);
   ~Channel() override;
 
   bool write_whole(const void* head, Bytes body) override;
@@ -28,14 +35,14 @@ class Channel final : public transport::Channel, Watcher {
   void alert() override;
   void shut_down() override;
 
-  bool poll() { return (in_.has_input() || hung_up_) && read(); }
+  bool poll(bool thorough) { return (in_.has_input() || hung_up_) && read(thorough); }
   // Says whether a flag had to be set.
   bool arm();
   void disarm();
 
  private:
   void notice(std::uint32_t events) override;
-  bool read();
+  bool read(bool thorough);
   std::byte* claim(std::size_t bytes);
   void publish(const void* head, std::size_t bytes);
   void wake_if_set(std::atomic<std::uint32_t>& asleep);
@@ -50,7 +57,7 @@ class Channel final : public transport::Channel, Watcher {
   Copier copier_;
   Mapping memory_;
   WatchedSocket socket_;
-  std::vector<Channel*>& roster_;
+  Hub& hub_;
 };
 
 }  // namespace shoal::transport::shm

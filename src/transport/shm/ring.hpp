@@ -137,6 +137,12 @@ class RingReader : public RingEnd {
     return (slot().word.load(std::memory_order_acquire) & Slot::lap_bit) == lap();
   }
 
+  // Whether the next piece, which must be there, has a head and at least so many bytes of body.
+  bool next_starts_frame_of(std::size_t bytes) const {
+    const std::uint32_t word = slot().word.load(std::memory_order_relaxed);
+    return word >> Slot::length_shift >= bytes && (word & Slot::has_head);
+  }
+
   // Hands the next piece, which must be there, to `reader`, and returns its answer.
   template <class Sink>
   bool deliver(Sink& reader) {

@@ -14,9 +14,12 @@ namespace shoal::transport::shm {
 namespace {
 
 constexpr std::uint32_t bulk_bytes_min = 64 << 10;
-constexpr std::uint32_t bulk_bytes_max = 512 << 10;
+// A ring is quickest when a line has left the reader's own cache before it is written again.
+constexpr std::uint32_t bulk_bytes_max = 1 << 20;
 // What one rank's outgoing rings may take together, before each is at its least.
 constexpr std::uint32_t bulk_bytes_per_rank = 4 << 20;
+// Ranks that share cores share their caches too.
+constexpr std::uint32_t bulk_bytes_per_crowded_rank = 1 << 20;
 
 RingShape shape_with(std::uint32_t bulk_bytes) {
   return {.slots = std::min(bulk_bytes / 1024, 256U), .bulk_bytes = bulk_bytes};
@@ -59,7 +62,7 @@ class Transport::Handshake final : public SocketConnection {
  public:
   // Only the dialler brings `memory`.
   Handshake(Transport& owner, Fd socket, Fd memory)
-      : SocketConnection(std::move(socket), owner.control_events_),
+      : SocketConnection(std::move(socket), owner.hub_.control_events),
         owner_(owner),
         side_(memory ? Channel::Side::dialler : Channel::Side::acceptor) {
     send_enclosure_ = static_cast<bool>(memory);
@@ -69,8 +72,7 @@ class Transport::Handshake final : public SocketConnection {
   std::unique_ptr<transport::Channel> open(Reader& reader) override {
     const RingShape shape = shape_of(enclosure_);
     return std::make_unique<Channel>(Mapping::shared(enclosure_, 2 * shape.total_bytes()), shape,
-                                     side_, socket_.release(), owner_.control_events_, reader,
-                                     owner_.channels_);
+                                     side_, socket_.release(), owner_.hub_, reader);
   }
 
  private:
@@ -78,10 +80,12 @@ class Transport::Handshake final : public SocketConnection {
   Channel::Side side_;
 };
 
-Transport::Transport(Poller& control_events, std::uint32_t local_ranks)
-    : control_events_(control_events),
-      shape_(shape_with(std::clamp(std::bit_floor(bulk_bytes_per_rank / std::max(local_ranks, 1U)),
-                                   bulk_bytes_min, bulk_bytes_max))) {}
+Transport::Transport(Poller& control_events, std::uint32_t local_ranks, bool crowded)
+    : hub_{control_events, crowded, {}} {
+  const std::uint32_t budget = crowded ? bulk_bytes_per_crowded_rank : bulk_bytes_per_rank;
+  shape_ = shape_with(std::clamp(std::bit_floor(budget / std::max(local_ranks, 1U)), bulk_bytes_min,
+                                 bulk_bytes_max));
+}
 
 std::uint64_t Transport::listen() {
   const auto number =
@@ -91,7 +95,7 @@ std::uint64_t Transport::listen() {
   if (::bind(socket.get(), name.get(), name.length) != 0) {
     fail_with_errno("cannot listen for peers on this host");
   }
-  listener_.emplace(std::move(socket), control_events_);
+  listener_.emplace(std::move(socket), hub_.control_events);
   return number;
 }
 
@@ -117,18 +121,17 @@ std::unique_ptr<Connection> Transport::accept() {
 
 std::unique_ptr<transport::Channel> Transport::open_loop(Reader& reader) {
   const RingShape shape = shape_with(2 * bulk_bytes_min);
-  return std::make_unique<Channel>(Mapping::anonymous(shape.total_bytes()), shape, reader,
-                                   channels_);
+  return std::make_unique<Channel>(Mapping::anonymous(shape.total_bytes()), shape, hub_, reader);
 }
 
 bool Transport::arm() {
   bool changed = false;
-  for (Channel* channel : channels_) changed |= channel->arm();
+  for (Channel* channel : hub_.channels) changed |= channel->arm();
   return changed;
 }
 
 void Transport::disarm() {
-  for (Channel* channel : channels_) channel->disarm();
+  for (Channel* channel : hub_.channels) channel->disarm();
 }
 
 }  // namespace shoal::transport::shm

@@ -16,7 +16,7 @@ namespace shoal::transport::shm {
 class Transport {
  public:
   // Rings are smaller where `local_ranks` is large, for each rank may have one to every other.
-  Transport(Poller& control_events, std::uint32_t local_ranks);
+  Transport(Poller& control_events, std::uint32_t local_ranks, bool crowded);
 
   // Returns the number by which others dial this process.
   std::uint64_t listen();
@@ -24,10 +24,10 @@ class Transport {
   std::unique_ptr<Connection> accept();
   std::unique_ptr<transport::Channel> open_loop(Reader& reader);
 
-  bool has_channels() const { return !channels_.empty(); }
-  bool poll() {
+  bool has_channels() const { return !hub_.channels.empty(); }
+  bool poll(bool thorough) {
     bool happened = false;
-    for (Channel* channel : channels_) happened |= channel->poll();
+    for (Channel* channel : hub_.channels) happened |= channel->poll(thorough);
     return happened;
   }
   bool arm();
@@ -36,10 +36,9 @@ class Transport {
  private:
   class Handshake;
 
-  Poller& control_events_;
+  Hub hub_;
   RingShape shape_;
   std::optional<Listener> listener_;
-  std::vector<Channel*> channels_;
 };
 
 }  // namespace shoal::transport::shm
