@@ -130,8 +130,9 @@ Instant FlowControl::run_valve(Instant now, bool program_waited) {
 void FlowControl::open_valve(const Peer& peer) {
   // If it is the maximum that stops the peer, the peer waits.
   if (within_budget(peer) || budget_bytes_ >= committed_bytes_max_) return;
-  budget_bytes_ =
-      std::min(std::max(budget_bytes_, stored_bytes_) + tuning_.budget_bytes, committed_bytes_max_);
+  // Credit that was out may have carried the stored bytes past the budget.
+  budget_bytes_ = std::min(std::max(budget_bytes_ + tuning_.budget_bytes, stored_bytes_ + 1),
+                           committed_bytes_max_);
   released_ = true;
   if (!std::exchange(warned_of_valve_, true)) {
     core_.surroundings.warn(

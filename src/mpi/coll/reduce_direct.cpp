@@ -8,7 +8,7 @@ namespace {
 class Slicing {
  public:
   Slicing(const Team& team, const Reduction& reduction, int recipient, const Shares& shares)
-      : piece_(reduction.elements_in(tuning::piece_bytes)) {
+      : piece_(reduction.elements_in(tuning::operand_piece_bytes(team.size))) {
     cuts_[0] = 0;
     for (int rank = 0; rank < team.size; ++rank) {
       cuts_[rank + 1] = recipient == shareholders ? cuts_[rank] + shares[rank]

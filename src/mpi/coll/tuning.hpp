@@ -14,6 +14,10 @@ inline constexpr Count mib = 1024 * kib;
 
 // The unit of a pipeline: a few of them fit the second-level cache.
 inline constexpr Count piece_bytes = 64 * kib;
+// In a reduction, that is for all of a rank's operands together.
+constexpr Count operand_piece_bytes(int ranks) {
+  return ranks == 2 ? 4 * piece_bytes : ranks == 3 ? 2 * piece_bytes : piece_bytes;
+}
 // The most of a vector that is worked on at a time, where scratch memory is as large as that.
 inline constexpr Count segment_bytes = 4 * mib;
 // The most peers with which a rank has transfers under way, where it has to talk to all.
