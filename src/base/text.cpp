@@ -1,5 +1,4 @@
-// Header-only here, so that a rank needs no libfmt at run time.
-#define FMT_HEADER_ONLY
+// Compiled with FMT_HEADER_ONLY, so that a rank needs no libfmt at run time.
 #include "base/text.hpp"
 
 #include <fmt/format.h>

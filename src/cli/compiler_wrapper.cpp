@@ -13,7 +13,7 @@
 namespace shoal::cli {
 namespace {
 
-using Words = std::vector<std::string>;
+using Arguments = std::vector<std::string>;
 
 struct Abi {
   std::string_view name;
@@ -67,7 +67,7 @@ struct Request {
   const Abi* abi = abis.data();
   Query query = Query::none;
   std::string compiler;
-  Words passed_on;
+  Arguments passed_on;
 };
 
 const Abi* abi_named(std::string_view name) {
@@ -87,7 +87,7 @@ std::string default_compiler(const Wrapper& wrapper) {
   return is_c ? "cc" : "c++";
 }
 
-Request read_request(const Wrapper& wrapper, const Words& arguments) {
+Request read_request(const Wrapper& wrapper, const Arguments& arguments) {
   Request request;
   request.compiler = default_compiler(wrapper);
   for (const std::string& argument : arguments) {
@@ -110,11 +110,11 @@ Request read_request(const Wrapper& wrapper, const Words& arguments) {
 }
 
 // "ccache gcc" is two words, but the path of a compiler may hold a space.
-Words compiler_words(const std::string& compiler) {
-  return ::access(compiler.c_str(), X_OK) == 0 ? Words{compiler} : split(compiler, " \t\r\n");
+Arguments compiler_words(const std::string& compiler) {
+  return ::access(compiler.c_str(), X_OK) == 0 ? Arguments{compiler} : split(compiler, " \t\r\n");
 }
 
-bool stops_before_linking(const Words& arguments) {
+bool stops_before_linking(const Arguments& arguments) {
   constexpr std::array<std::string_view, 6> flags{"-c", "-E", "-S", "-M", "-MM", "-fsyntax-only"};
   for (std::size_t index = 0; index < arguments.size(); ++index) {
     if (arguments[index].starts_with("-X")) {
@@ -127,7 +127,7 @@ bool stops_before_linking(const Words& arguments) {
 }
 
 // Without any input, as in "mpicc -v", a library on the line would make the compiler link.
-bool has_input(const Words& arguments) {
+bool has_input(const Arguments& arguments) {
   return std::ranges::any_of(arguments, [](const std::string& word) {
     return !word.starts_with('-') || word == "-" || word.starts_with("-l") ||
            word.starts_with("-Wl,");
@@ -150,33 +150,33 @@ std::string shown(const std::string& word) {
   return result + '"';
 }
 
-WrapperAction show(const Words& words) {
+WrapperAction show(const Arguments& words) {
   std::string line;
   for (const std::string& word : words) line += (line.empty() ? "" : " ") + shown(word);
   return {line, {}};
 }
 
-Words joined(std::initializer_list<Words> parts) {
-  Words all;
-  for (const Words& part : parts) all.insert(all.end(), part.begin(), part.end());
+Arguments joined(std::initializer_list<Arguments> parts) {
+  Arguments all;
+  for (const Arguments& part : parts) all.insert(all.end(), part.begin(), part.end());
   return all;
 }
 
 }  // namespace
 
-WrapperAction wrap_compiler(const Wrapper& wrapper, const Words& arguments) {
+WrapperAction wrap_compiler(const Wrapper& wrapper, const Arguments& arguments) {
   const auto [abi, query, compiler_line, passed_on] = read_request(wrapper, arguments);
   const std::string headers = wrapper.prefix + abi->include_folder;
   const std::string libraries = wrapper.prefix + abi->library_folder;
-  const Words compiler = compiler_words(compiler_line);
-  Words compile{"-I" + headers};
-  Words link{"-L" + libraries, "-Wl,-rpath," + libraries, text("-l{}", abi->library)};
+  const Arguments compiler = compiler_words(compiler_line);
+  Arguments compile{"-I" + headers};
+  Arguments link{"-L" + libraries, "-Wl,-rpath," + libraries, text("-l{}", abi->library)};
   if (!wrapper.sanitizers.empty()) {
     compile.push_back("-fsanitize=" + wrapper.sanitizers);
     link.push_back(compile.back());
   }
-  const Words compiling = joined({compiler, compile, passed_on});
-  const Words linking = joined({compiling, link});
+  const Arguments compiling = joined({compiler, compile, passed_on});
+  const Arguments linking = joined({compiling, link});
   const bool may_link = !stops_before_linking(passed_on);
 
   switch (query) {

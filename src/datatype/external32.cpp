@@ -10,7 +10,7 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little);
 
-constexpr Count staging_bytes = 4096;
+constexpr Count packed_piece_bytes = 4096;
 
 // Calls `visit(basic_type, count)` for the buffer's basic elements, in order.
 template <class Visit>
@@ -71,7 +71,7 @@ struct Scalar {
 
 void to_external32(const Buffer& from, std::byte* external) {
   if (from.bytes() == 0) return;
-  std::byte staging[staging_bytes];
+  std::byte staging[packed_piece_bytes];
   Count offset = 0;  // of the staged bytes in the native stream
   Count staged = 0;
   Count used = 0;
@@ -80,7 +80,7 @@ void to_external32(const Buffer& from, std::byte* external) {
     for (Count i = 0; i < count * scalar.per_element; ++i) {
       if (used + scalar.native_bytes > staged) {
         offset += std::exchange(used, 0);
-        staged = std::min(staging_bytes, from.bytes() - offset);
+        staged = std::min(packed_piece_bytes, from.bytes() - offset);
         pack(from, offset, staging, staged);
       }
       scalar.encode(staging + used, external);
@@ -92,13 +92,13 @@ void to_external32(const Buffer& from, std::byte* external) {
 
 void from_external32(const std::byte* external, const Buffer& to) {
   if (to.bytes() == 0) return;
-  std::byte staging[staging_bytes];
+  std::byte staging[packed_piece_bytes];
   Count offset = 0;
   Count staged = 0;
   for_each_basic(to, [&](const Datatype& basic, Count count) {
     const Scalar scalar(basic);
     for (Count i = 0; i < count * scalar.per_element; ++i) {
-      if (staged + scalar.native_bytes > staging_bytes) {
+      if (staged + scalar.native_bytes > packed_piece_bytes) {
         unpack(to, offset, staging, staged);
         offset += std::exchange(staged, 0);
       }

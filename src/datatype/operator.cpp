@@ -9,7 +9,7 @@
 namespace shoal::datatype {
 namespace {
 
-constexpr Count staging_bytes = 4096;
+constexpr Count operand_batch_bytes = 4096;
 
 const char* name_of(BuiltinOp op) {
   static constexpr const char* names[builtin_op_count] = {
@@ -32,20 +32,20 @@ class Stage {
 
   void read(const Buffer& from) {
     if (array_.is_contiguous()) return pack(from, offset_, array_bytes_, array_.bytes());
-    std::byte packed[staging_bytes];
+    std::byte packed[operand_batch_bytes];
     pack(from, offset_, packed, array_.bytes());
     unpack(array_, 0, packed, array_.bytes());
   }
 
   void write(const Buffer& to) const {
     if (array_.is_contiguous()) return unpack(to, offset_, array_bytes_, array_.bytes());
-    std::byte packed[staging_bytes];
+    std::byte packed[operand_batch_bytes];
     pack(array_, 0, packed, array_.bytes());
     unpack(to, offset_, packed, array_.bytes());
   }
 
  private:
-  alignas(64) std::byte array_bytes_[staging_bytes];
+  alignas(64) std::byte array_bytes_[operand_batch_bytes];
   Buffer array_;
   Count offset_;
 };
@@ -106,7 +106,7 @@ void Operator::combine_without_kernel(const void* left, const void* right, void*
   if (&type == &uniform || (results.is_contiguous() && uniform.is_contiguous(elements))) {
     return combine_arrays(lefts.first_byte(), rights.first_byte(), results.first_byte(), elements);
   }
-  const Count batch = staging_bytes / uniform.extent();
+  const Count batch = operand_batch_bytes / uniform.extent();
   for (Count first = 0; first < elements; first += batch) {
     const Count staged = std::min(batch, elements - first);
     Stage a(uniform, first, staged);
