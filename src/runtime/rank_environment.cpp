@@ -63,6 +63,12 @@ void add_loader(Environment& environment, const std::filesystem::path& prefix) {
   constexpr std::string_view no_clean_up = "--run-libc-freeres=no ";
   std::string& valgrind = environment["VALGRIND_OPTS"];
   if (!valgrind.starts_with(no_clean_up)) valgrind.insert(0, no_clean_up);
+  // Auditing also makes thread-local blocks dynamic. GCC 12's LeakSanitizer guesses their size from
+  // their address, and crashes when the guess is wrong.
+  std::string& asan = environment["ASAN_OPTIONS"];
+  if (asan.find("intercept_tls_get_addr") == std::string::npos) {
+    prepend_to_list(asan, "intercept_tls_get_addr=0");
+  }
 }
 
 void add_place(Environment& environment, const RankPlace& place) {

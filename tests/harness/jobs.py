@@ -12,9 +12,9 @@ from .sandbox import ROOT
 Word = str | int | Path
 Result = subprocess.CompletedProcess[Any]
 
-# The loader's shim comes before the sanitizer's library among a rank's objects.
+# The link order is not ours to choose; for the other option, see rank_environment.cpp.
 SANITIZER_OPTIONS = {
-    "ASAN_OPTIONS": "verify_asan_link_order=0",
+    "ASAN_OPTIONS": "verify_asan_link_order=0:intercept_tls_get_addr=0",
     "UBSAN_OPTIONS": "print_stacktrace=1",
 }
 

@@ -78,8 +78,11 @@ def test_hundreds_of_ranks_run_under_the_usual_descriptor_limit(mpiexec):
     assert result.stdout == "1024\n" * 600
 
 
-def test_a_hard_descriptor_limit_that_is_too_low_is_named(mpiexec):
-    result = mpiexec("-n", 100, "sleep", 100, preexec_fn=descriptor_limit(64, 64), check=False)
+def test_a_hard_descriptor_limit_that_is_too_low_is_named(mpiexec, tmp_path):
+    # UBSan needs a pipe to look at a vtable, and without one calls every object invalid.
+    (tmp_path / "ubsan").write_text("vptr:*\n")
+    result = mpiexec("-n", 100, "sleep", 100, preexec_fn=descriptor_limit(64, 64), check=False,
+                     env={"UBSAN_OPTIONS": f"suppressions={tmp_path}/ubsan"})
     assert result.returncode == 1
     assert "(ulimit -Hn) is 64" in result.stderr and result.stderr.count("\n") == 1
 
