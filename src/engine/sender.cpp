@@ -6,8 +6,6 @@
 
 namespace shoal::engine {
 
-using Stage = Transfer::Stage;
-
 constexpr std::size_t tickets_kept_max = 1 << 16;
 
 bool Sender::try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffer) {
@@ -34,7 +32,7 @@ void Sender::send(Transfer& transfer, Peer& to, Envelope envelope, const datatyp
   transfer.observer = nullptr;
   transfer.buffer = buffer;
   transfer.envelope = envelope;
-  transfer.stage = Stage::queued;
+  transfer.stage = Transfer::Stage::queued;
   transfer.mode = mode;
   transfer.cancel_asked = false;
   transfer.peer = &to;
@@ -47,7 +45,7 @@ void Sender::send(Transfer& transfer, Peer& to, Envelope envelope, const datatyp
 }
 
 void Sender::cancel(Transfer& transfer) {
-  if (transfer.stage == Stage::queued) {
+  if (transfer.stage == Transfer::Stage::queued) {
     transfer.unlink();
     transfer.status.cancelled = true;
     // A send behind it may have credit enough.
@@ -90,7 +88,7 @@ void Sender::on_pull(Peer& from, const Frame& frame) {
   Transfer& transfer = redeem_ticket(from, frame.ticket);
   if (frame.bytes > transfer.end) core_.protocol_error(from, "a pull of too many bytes");
   transfer.end = frame.bytes;
-  transfer.stage = Stage::streaming;
+  transfer.stage = Transfer::Stage::streaming;
   schedule(from);
   if (transfer.end == 0) return core_.finish(transfer);
   from.out.streaming.push_back(transfer);
@@ -217,7 +215,7 @@ Sender::Step Sender::write_announcement(Peer& peer, Transfer& transfer) {
   free_tickets_.pop_back();
   tickets_[ticket] = &transfer;
   transfer.number = ticket;
-  transfer.stage = Stage::announced;
+  transfer.stage = Transfer::Stage::announced;
   transfer.unlink();
   peer.out.announced.push_back(transfer);
   if (peer.out.announced_count++ >= core_.tuning.envelope_window) --peer.out.extra_envelopes;
@@ -255,7 +253,7 @@ Sender::Step Sender::write_body(Peer& peer, const Frame* head, Transfer& transfe
   if (head) {
     peer.account.units_owed = 0;
     if (head->kind == FrameKind::eager) peer.out.credit_bytes -= cost_of(head->bytes);
-    transfer.stage = Stage::streaming;
+    transfer.stage = Transfer::Stage::streaming;
     peer.out.writing = &transfer;
     peer.out.frame_end = frame_end;
   }

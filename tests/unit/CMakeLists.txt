@@ -11,5 +11,4 @@ foreach(layer IN LISTS folders)
   set_tests_properties(unit.${layer} PROPERTIES TIMEOUT 300 LABELS unit ENVIRONMENT "RC_PARAMS=seed=1")
 endforeach()
 
-set_source_files_properties(cli/settings_page_test.cpp PROPERTIES
-  COMPILE_DEFINITIONS SETTINGS_PAGE="${PROJECT_SOURCE_DIR}/docs/settings.md")
+target_compile_definitions(unit_cli PRIVATE SETTINGS_PAGE="${PROJECT_SOURCE_DIR}/docs/settings.md")

@@ -122,10 +122,8 @@ class Communicator : public Object {
   std::string name;
   Assertions assertions;
   std::shared_ptr<const Topology> topology;  // or null
-  // What point-to-point calls and collectives keep for this communicator. Each knows the type of
-  // its own, which must hold no reference to the communicator.
+  // The buffer of MPI_Comm_attach_buffer. It holds no reference to the communicator.
   Ref<Object> attached_buffer;
-  Ref<Object> collective_cache;
 };
 
 Comparison compare(const Communicator& a, const Communicator& b);

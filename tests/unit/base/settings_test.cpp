@@ -60,7 +60,7 @@ TEST(Settings, NameTheVariableAndTheValueThatAreWrong) {
                                                {"SHOAL_RECV_POOL", "-1"},
                                                {"SHOAL_RECV_POOL_GROWTH", "many"},
                                                {"SHOAL_RECV_POOL_MAX", "1.5G"}}) {
-    EXPECT_TRUE(complaint(name, value).starts_with(name + ": '" + value + "'"))
+    EXPECT_TRUE(complaint(name, value).starts_with(text("{}: '{}'", name, value)))
         << complaint(name, value);
   }
 }
