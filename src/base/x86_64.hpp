@@ -3,6 +3,7 @@
 
 #include <emmintrin.h>
 
+#include <algorithm>
 #include <cstddef>
 #include <cstdint>
 #include <cstring>
@@ -16,9 +17,14 @@ inline std::uint64_t ticks() {
   return __builtin_ia32_rdtsc();
 }
 
-// Copies to memory, past the caches, and is ordered before later stores. `to` starts a cache line.
+// Copies to memory, past the caches, and is ordered before later stores.
 inline void copy_past_caches(std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr std::size_t line = 64;
+  const std::size_t before_line = std::min(-reinterpret_cast<std::uintptr_t>(to) % line, bytes);
+  std::memcpy(to, from, before_line);
+  to += before_line;
+  from += before_line;
+  bytes -= before_line;
   for (; bytes >= line; bytes -= line, to += line, from += line) {
     const auto* in = reinterpret_cast<const __m128i*>(from);
     auto* out = reinterpret_cast<__m128i*>(to);

@@ -4,6 +4,7 @@
 #include <cassert>
 
 #include "base/bytes.hpp"
+#include "base/x86_64.hpp"
 #include "engine/core.hpp"
 
 namespace shoal::engine {
@@ -20,6 +21,8 @@ namespace {
 using Stage = Transfer::Stage;
 
 constexpr std::size_t spare_messages_max = 1024;
+// A message this long would take most of a core's share of the cache, and push the ring out of it.
+constexpr Count uncached_bytes_least = 3 << 20;
 
 void prepare(Transfer& receive, const datatype::Buffer& buffer) {
   receive.observer = nullptr;
@@ -39,10 +42,12 @@ void describe_match(Transfer& receive, Envelope envelope, Count bytes) {
 void fill(Transfer& receive, const std::byte* data, Count bytes) {
   const Count kept = std::min(bytes, receive.end - receive.offset);
   if (kept <= 0) return;
-  if (receive.buffer.is_contiguous()) {
+  if (!receive.buffer.is_contiguous()) {
+    datatype::unpack(receive.buffer, receive.offset, data, kept);
+  } else if (receive.end < uncached_bytes_least) [[likely]] {
     copy_bytes(receive.buffer.first_byte() + receive.offset, data, kept);
   } else {
-    datatype::unpack(receive.buffer, receive.offset, data, kept);
+    machine::copy_past_caches(receive.buffer.first_byte() + receive.offset, data, kept);
   }
   receive.offset += kept;
 }

@@ -11,7 +11,7 @@ constexpr std::uint32_t pieces_between_trials = 512;
 // Each way counts by its best piece, for an interrupt or a page fault can spoil any one.
 constexpr std::uint32_t pieces_per_trial = 6;
 // The reader pays too for what is not in a cache, so the writer must gain clearly.
-constexpr float gain_least = 1.5F;
+constexpr float gain_least = 1.25F;
 
 }  // namespace
 
