@@ -1,5 +1,6 @@
 #pragma once
 
+#include <fcntl.h>
 #include <unistd.h>
 
 #include <utility>
@@ -29,5 +30,11 @@ class Fd {
  private:
   int number_ = -1;
 };
+
+// Tells Shoal's own descriptors in a rank from the program's, so that they keep no process from
+// being saved. The mark is the signal for O_ASYNC, which they do not use.
+inline constexpr int shoals_mark = 33;
+inline void mark_as_shoals(int descriptor) { ::fcntl(descriptor, F_SETSIG, shoals_mark); }
+inline bool is_shoals(int descriptor) { return ::fcntl(descriptor, F_GETSIG) == shoals_mark; }
 
 }  // namespace shoal

@@ -42,7 +42,18 @@ void store_transports(Settings& settings, std::string_view list) {
   }
 }
 
-constexpr std::array<SettingInfo, 6> table{{
+void store_cpu_baseline(Settings& settings, std::string_view value) {
+  constexpr std::array<std::string_view, 5> names{"", "x86-64", "x86-64-v2", "x86-64-v3",
+                                                  "x86-64-v4"};
+  const auto* const name = std::ranges::find(names, lower_case(value));
+  if (name == names.end()) {
+    fail(ErrorClass::arg, "'{}' is not one of x86-64, x86-64-v2, x86-64-v3 and x86-64-v4",
+         printable(value));
+  }
+  settings.cpu_baseline = static_cast<int>(name - names.begin());
+}
+
+constexpr std::array<SettingInfo, 12> table{{
     {"SHOAL_TRANSPORTS", nullptr, "shm,tcp",
      "The transports allowed. `tcp` alone is used even within a host.", store_transports},
     {"SHOAL_NETMASK", "MPICH_NETMASK", "",
@@ -66,11 +77,44 @@ constexpr std::array<SettingInfo, 6> table{{
      [](Settings& settings, std::string_view value) {
        settings.pool_bytes_max = parse_bytes(value);
      }},
+    {"SHOAL_OPERATION_TIMEOUT", nullptr, "20",
+     "Seconds that a pause, notice, move or checkpoint may go without progress before it is taken "
+     "back. It is also the time that a program's callbacks get.",
+     [](Settings& settings, std::string_view value) {
+       settings.operation_timeout = std::chrono::seconds(parse_number(value, 1, 1'000'000));
+     }},
+    {"SHOAL_LIVE_COPY", nullptr, "1",
+     "1 copies a moving rank's memory while it runs, where the kernel allows it. 0 stops it first.",
+     [](Settings& settings, std::string_view value) {
+       settings.live_copy = parse_number(value, 0, 1) != 0;
+     }},
+    {"SHOAL_KEEP_SHARED_TOGETHER", nullptr, "1",
+     "1 keeps the members of an `MPI_COMM_TYPE_SHARED` communicator on one host. 0 lets a move or "
+     "a restart part them.",
+     [](Settings& settings, std::string_view value) {
+       settings.keep_shared_together = parse_number(value, 0, 1) != 0;
+     }},
+    {"SHOAL_CPU_BASELINE", nullptr, "",
+     "Keeps glibc and Shoal to the CPU features of `x86-64`, `x86-64-v2`, `x86-64-v3` or "
+     "`x86-64-v4`, so that ranks can move to older hosts. `mpiexec --cpu-baseline` sets it.",
+     store_cpu_baseline},
     {"SHOAL_DETACH_SEED", nullptr, "0",
      "For testing: unless 0, each rank closes its connections at random moments drawn from this "
      "seed.",
      [](Settings& settings, std::string_view value) {
        settings.detach_seed = parse_number(value, 0, UINT64_MAX);
+     }},
+    {"SHOAL_MOVE_SEED", nullptr, "0",
+     "For testing: unless 0, the job is paused and its ranks are moved at random moments drawn "
+     "from "
+     "this seed.",
+     [](Settings& settings, std::string_view value) {
+       settings.move_seed = parse_number(value, 0, UINT64_MAX);
+     }},
+    {"SHOAL_STEP_DELAY", nullptr, "0",
+     "For testing: milliseconds between announcing each step of an operation and taking it.",
+     [](Settings& settings, std::string_view value) {
+       settings.step_delay = std::chrono::milliseconds(parse_number(value, 0, 60'000));
      }},
 }};
 

@@ -1,6 +1,7 @@
 // The environment variables that tune Shoal. Each is declared once, in settings.cpp.
 #pragma once
 
+#include <chrono>
 #include <cstdint>
 #include <functional>
 #include <optional>
@@ -18,7 +19,13 @@ struct Settings {
   std::uint64_t pool_buffers = 0;
   std::uint64_t pool_growth_buffers = 0;
   std::uint64_t pool_bytes_max = 0;
+  std::chrono::seconds operation_timeout{};
+  bool live_copy = false;
+  bool keep_shared_together = false;
+  int cpu_baseline = 0;           // 1 to 4 for x86-64 and its -v2 to -v4; 0: all that the host has
   std::uint64_t detach_seed = 0;  // 0: never detach at random
+  std::uint64_t move_seed = 0;    // 0: never pause or move at random
+  std::chrono::milliseconds step_delay{};
 };
 
 struct SettingInfo {

@@ -69,7 +69,7 @@ void initialize(mpi::ThreadLevel level) {
   auto reason = std::make_unique<std::string>();
   reason->reserve(abort_reason_bytes);
 
-  auto* started = new rank::Process(library.gate, level);
+  auto* started = new rank::Process(library.gate, level, *new rank::Desk, [] {});
   library.instance = &started->instance();
   library.world_rank = instance().world->rank();
   library.main_thread = pthread_self();

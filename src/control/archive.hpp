@@ -62,6 +62,11 @@ class Archive {
     if (reading_) std::copy(bytes.begin(), bytes.end(), value.begin());
   }
 
+  template <class Element, std::size_t Size>
+  void transfer(std::array<Element, Size>& elements) {
+    for (Element& element : elements) transfer(element);
+  }
+
   template <class Element>
   void transfer(std::vector<Element>& list) {
     const std::size_t size = length(list.size());

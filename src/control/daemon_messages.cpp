@@ -18,10 +18,22 @@ static void fields(Archive& archive, OutputTaken& message) {
 }
 static void fields(Archive& archive, Signal& message) { archive(message.number); }
 static void fields(Archive& archive, End& message) { archive(message.signal); }
+static void fields(Archive& archive, StepFor& message) { archive(message.index, message.step); }
+static void fields(Archive& archive, VerdictFor& message) {
+  archive(message.index, message.verdict);
+}
 static void fields(Archive& archive, ToDaemon& message) { archive(message.host, message.order); }
 
 static void fields(Archive& archive, Prepared& message) { archive(message.crowded); }
-static void fields(Archive& archive, Joined& message) { archive(message.index); }
+static void fields(Archive& archive, Joined& message) { archive(message.index, message.pid); }
+static void fields(Archive& archive, Withdrawn& message) { archive(message.index); }
+static void fields(Archive& archive, Petitioned& message) {
+  archive(message.index, message.petition);
+}
+static void fields(Archive& archive, StepDoneBy& message) { archive(message.index, message.done); }
+static void fields(Archive& archive, StandingOf& message) {
+  archive(message.index, message.standing);
+}
 static void fields(Archive& archive, BeganFinishing& message) { archive(message.index); }
 static void fields(Archive& archive, Finalized& message) { archive(message.index); }
 static void fields(Archive& archive, Aborted& message) { archive(message.index, message.abort); }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "control/rank_messages.hpp"
+#include "control/transit_messages.hpp"
 
 namespace shoal::control {
 
@@ -59,8 +60,21 @@ struct End {
   int signal = 0;
 };
 
-using Order =
-    std::variant<Prepare, Start, Location, Release, Input, OutputTaken, Signal, End, AllFinishing>;
+// Passed on to one rank, or to all that live on the host. For a rank that has not joined or has
+// ended, the daemon answers with an empty StepDone; it remembers Pause, Resume and Widen for those
+// that join later.
+struct StepFor {
+  static constexpr std::uint32_t all = UINT32_MAX;
+  std::uint32_t index = all;
+  Step step;
+};
+struct VerdictFor {
+  std::uint32_t index = 0;
+  Verdict verdict;
+};
+
+using Order = std::variant<Prepare, Start, Location, Release, Input, OutputTaken, Signal, End,
+                           AllFinishing, StepFor, VerdictFor, Inquiry, TransitOrder>;
 
 // From a daemon. It also passes on Lookup, and Publish as a Location.
 
@@ -69,6 +83,22 @@ struct Prepared {
 };
 struct Joined {
   std::uint32_t index = 0;
+  std::uint32_t pid = 0;
+};
+struct Withdrawn {
+  std::uint32_t index = 0;
+};
+struct Petitioned {
+  std::uint32_t index = 0;
+  Petition petition;
+};
+struct StepDoneBy {
+  std::uint32_t index = 0;
+  StepDone done;
+};
+struct StandingOf {
+  std::uint32_t index = 0;
+  Standing standing;
 };
 struct BeganFinishing {
   std::uint32_t index = 0;
@@ -112,7 +142,8 @@ struct Leaving {};
 struct Done {};
 
 using Report = std::variant<Prepared, Joined, Location, Lookup, BeganFinishing, Finalized, Aborted,
-                            Vanished, Exited, Output, InputTaken, Remark, Trouble, Leaving, Done>;
+                            Vanished, Exited, Output, InputTaken, Remark, Trouble, Leaving, Done,
+                            Withdrawn, Petitioned, StepDoneBy, StandingOf, TransitReport>;
 
 struct ToDaemon {
   HostId host{};

@@ -10,5 +10,14 @@ void fields(Archive& archive, Lookup& message);
 void fields(Archive& archive, Abort& message);
 void fields(Archive& archive, HostRun& run);
 void fields(Archive& archive, Location& message);
+void fields(Archive& archive, Verdict& message);
+void fields(Archive& archive, Inquiry& message);
+
+// In operations.cpp.
+void fields(Archive& archive, Petition& message);
+void fields(Archive& archive, Outcome& outcome);
+void fields(Archive& archive, Step& step);
+void fields(Archive& archive, StepDone& done);
+void fields(Archive& archive, Standing& standing);
 
 }  // namespace shoal::control

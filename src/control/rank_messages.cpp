@@ -8,15 +8,27 @@ namespace shoal::control {
 static void fields(Archive& archive, Join& message) { archive(message.protocol, message.index); }
 static void fields(Archive& archive, Refused& message) { archive(message.nested, message.reason); }
 
-static void fields(Archive& archive, Publish& message) { archive(message.address); }
+static void fields(Archive& archive, Publish& message) { archive(message.address, message.epoch); }
 void fields(Archive& archive, Lookup& message) { archive(message.process); }
 void fields(Archive& archive, Abort& message) { archive(message.status, message.reason); }
 void fields(Archive& archive, HostRun& run) { archive(run.host, run.ranks); }
 
+void fields(Archive& archive, Verdict& message) { archive(message.ticket, message.outcome); }
+void fields(Archive& archive, Inquiry& message) { archive(message.number); }
+
+static void fields(Archive& archive, Neighbourhood& message) {
+  archive(message.ranks, message.cores, message.throttled);
+}
+
+static void fields(Archive& archive, Arrived& message) {
+  archive(message.operation, message.restarted, message.several_hosts, message.host, message.secret,
+          message.daemon_socket, message.neighbourhood);
+}
+
 static void fields(Archive& archive, Admitted& message) {
   archive(message.self, message.secret, message.placement, message.application_number,
-          message.universe_size, message.local_ranks, message.local_cores, message.throttled,
-          message.job_crowded);
+          message.universe_size, message.neighbourhood, message.job_crowded, message.paused,
+          message.widened);
 }
 
 void fields(Archive& archive, Location& message) {

@@ -12,6 +12,7 @@
 
 #include "base/ids.hpp"
 #include "base/secret.hpp"
+#include "control/operations.hpp"
 
 namespace shoal::control {
 
@@ -31,7 +32,10 @@ struct Join {
 // The rank listens. Lookups of it wait for this.
 struct Publish {
   Address address;
+  std::uint32_t epoch = 0;  // higher each time
 };
+// The rank has stopped listening. Lookups of it wait for its next Publish.
+struct Withdraw {};
 // The answer is a Location, as soon as the process has published or ended.
 struct Lookup {
   ProcessId process;
@@ -47,14 +51,22 @@ struct Abort {
   std::string reason;
 };
 
-using FromRank = std::variant<Join, Publish, Lookup, Finalize, Abort, Finishing>;
+// The program asks for an operation. The answer is a Verdict, wherever the rank is by then.
+struct Petition {
+  std::uint64_t ticket = 0;  // rises from 1
+  Request request;
+};
+
+using FromRank = std::variant<Join, Publish, Lookup, Finalize, Abort, Finishing, Withdraw, Petition,
+                              StepDone, Standing>;
 
 // To a rank.
 
-// `ranks` consecutive ranks on one host.
-struct HostRun {
-  HostId host{};
-  std::uint32_t ranks = 0;
+// How a host's ranks stand to its cores. It is sent again when ranks come or go.
+struct Neighbourhood {
+  std::uint32_t ranks = 1;
+  std::uint32_t cores = 1;  // those that the ranks may run on, together
+  bool throttled = false;   // a CPU quota gives them less than a core each
 };
 struct Admitted {
   ProcessId self;
@@ -62,10 +74,29 @@ struct Admitted {
   std::vector<HostRun> placement;  // of MPI_COMM_WORLD, in rank order
   std::uint32_t application_number = 0;
   std::uint32_t universe_size = 1;
-  std::uint32_t local_ranks = 1;
-  std::uint32_t local_cores = 1;  // those that the host's ranks may run on, together
-  bool throttled = false;         // a CPU quota gives the host's ranks less than a core each
-  bool job_crowded = false;       // some host has more ranks than cores; the same for all ranks
+  Neighbourhood neighbourhood;
+  bool job_crowded = false;  // some host has more ranks than cores; the same for all ranks
+  // The daemon has answered these steps for the rank, which had not joined yet.
+  bool paused = false;
+  bool widened = false;
+};
+// The first message to a process that was rebuilt from an image. Its tether is now its link.
+struct Arrived {
+  OperationId operation = 0;
+  bool restarted = false;
+  bool several_hosts = false;  // it must listen for other hosts
+  HostId host{};
+  Secret secret{};
+  std::string daemon_socket;  // for `daemon_socket_variable`; these names all have one length
+  Neighbourhood neighbourhood;
+};
+struct Verdict {
+  std::uint64_t ticket = 0;
+  Outcome outcome;
+};
+// The answer is Standing.
+struct Inquiry {
+  std::uint64_t number = 0;
 };
 struct Refused {
   // The rank's number belongs to a live process, so the caller is a program that it started. That
@@ -85,7 +116,8 @@ struct Location {
 struct Released {};
 struct AllFinishing {};
 
-using ToRank = std::variant<Admitted, Refused, Location, Released, AllFinishing>;
+using ToRank = std::variant<Admitted, Refused, Location, Released, AllFinishing, Arrived,
+                            Neighbourhood, Step, Verdict, Inquiry>;
 
 // On the socket each message is a 32-bit little-endian length and that many bytes: see archive.hpp.
 inline constexpr std::size_t message_bytes_max = 64 << 20;

@@ -7,6 +7,7 @@
 
 #include "base/ids.hpp"
 #include "base/object.hpp"
+#include "control/operations.hpp"
 #include "engine/engine.hpp"
 #include "mpi/constants.hpp"
 
@@ -37,6 +38,15 @@ class Instance {
 
   // MPI_Finalize's work in this layer: delete callbacks, buffered sends and freed requests.
   void finalize();
+
+  // For the control thread, when ranks move. None of them waits.
+
+  // The job-wide numbers of the others in this process's MPI_COMM_TYPE_SHARED communicators.
+  std::vector<std::uint32_t> companions() const { return {}; }
+  // Says when each communicator whose plan is outdated could take a new one. Until adopt_plans(),
+  // which always follows, none of them starts that collective.
+  std::vector<control::PlanChange> propose_plans(const control::step::Propose&) { return {}; }
+  void adopt_plans(const std::vector<control::PlanChange>&) {}
 
   engine::Engine& engine;
   const Startup startup;

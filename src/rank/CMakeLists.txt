@@ -1,1 +1,1 @@
-shoal_layer(rank shoal_mpi shoal_control)
+shoal_layer(rank shoal_mpi shoal_control shoal_image)

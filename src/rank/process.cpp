@@ -48,9 +48,9 @@ transport::Reach reach_of(const mpi::Startup& startup) {
 }
 
 engine::Crowding crowding_of(const control::Admitted& admission) {
-  if (admission.throttled) return engine::Crowding::throttled;
-  return admission.local_ranks > admission.local_cores ? engine::Crowding::crowded
-                                                       : engine::Crowding::none;
+  if (admission.neighbourhood.throttled) return engine::Crowding::throttled;
+  return admission.neighbourhood.ranks > admission.neighbourhood.cores ? engine::Crowding::crowded
+                                                                       : engine::Crowding::none;
 }
 
 }  // namespace
@@ -62,9 +62,9 @@ struct Process::Parts final : engine::Surroundings {
         daemon(DaemonLink::join()),
         admission(daemon ? daemon->admission() : job_of_one()),
         startup(startup_of(admission, thread_level)),
-        network(
-            transport::HostNetwork::create(settings, reach_of(startup), admission.local_ranks,
-                                           crowding_of(admission) == engine::Crowding::crowded)),
+        network(transport::HostNetwork::create(
+            settings, reach_of(startup), admission.neighbourhood.ranks,
+            crowding_of(admission) == engine::Crowding::crowded)),
         core({.self = {admission.self, 0, startup.hosts.at(admission.self.index), admission.secret},
               .settings = settings,
               .tuning = {},
@@ -117,7 +117,7 @@ struct Process::Parts final : engine::Surroundings {
   std::optional<ControlThread> control_thread;
 };
 
-Process::Process(engine::Gate& gate, mpi::ThreadLevel thread_level)
+Process::Process(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk&, void (*)())
     : parts_(std::make_unique<Parts>(gate, thread_level)) {
   Parts& parts = *parts_;
   if (parts.daemon) parts.daemon->send(control::Publish{parts.network->address()});

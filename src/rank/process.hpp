@@ -6,6 +6,7 @@
 
 #include "engine/gate.hpp"
 #include "mpi/instance.hpp"
+#include "rank/desk.hpp"
 
 namespace shoal::rank {
 
@@ -13,7 +14,8 @@ namespace shoal::rank {
 class Process {
  public:
   // Joins the job that the environment names, or else becomes a job of one rank.
-  Process(engine::Gate& gate, mpi::ThreadLevel thread_level);
+  // `after_move` runs with the gate held in each process that is rebuilt from this one.
+  Process(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk, void (*after_move)());
   ~Process();
 
   mpi::Instance& instance();

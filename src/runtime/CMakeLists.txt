@@ -1,4 +1,4 @@
-shoal_layer(runtime shoal_control PkgConfig::hwloc)
+shoal_layer(runtime shoal_control shoal_image ${ZSTD_ARCHIVE} PkgConfig::hwloc)
 target_include_directories(shoal_runtime SYSTEM PRIVATE ${ASIO_INCLUDE_DIR})
 # Every job waits for mpiexec and a daemon to load, and the shared C++ library is slow to load.
 if(NOT SHOAL_SANITIZE)

@@ -14,7 +14,7 @@ namespace shoal::runtime {
 template <class Asker>
 class Directory {
  public:
-  // Null until the process has published or ended.
+  // Null until the process has published or ended, and while it has withdrawn.
   const control::Location* find(ProcessId process) const {
     const auto entry = known_.find(process);
     return entry == known_.end() ? nullptr : &entry->second;
@@ -34,14 +34,15 @@ class Directory {
   }
 
   // Gives the entry as it now stands. A process that has ended stays so.
-  const control::Location& publish(ProcessId process, HostId host, control::Address address) {
-    const bool known = known_.contains(process);
-    control::Location& entry = entry_of(process, host);
-    if (entry.fate != control::Fate::running) return entry;
-    if (known) ++entry.epoch;
-    entry.host = host;
-    entry.address = std::move(address);
+  const control::Location& publish(control::Location location) {
+    control::Location& entry = entry_of(location.process, location.host);
+    if (entry.fate == control::Fate::running) entry = std::move(location);
     return entry;
+  }
+
+  void withdraw(ProcessId process) {
+    const control::Location* entry = find(process);
+    if (entry && entry->fate == control::Fate::running) known_.erase(process);
   }
 
   const control::Location& end(ProcessId process, HostId host, control::Fate fate) {

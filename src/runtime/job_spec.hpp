@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/ids.hpp"
+#include "runtime/checkpoint/saved_job.hpp"
 
 namespace shoal::runtime {
 
@@ -58,6 +59,12 @@ struct OutputSpec {
   std::string file_prefix;  // --output-filename
 };
 
+struct CheckpointSpec {
+  std::string folder;  // absolute, if either of the others is set
+  std::optional<std::chrono::milliseconds> period;
+  int signal = 0;  // checkpoint and stop on this one, unless 0
+};
+
 struct JobSpec {
   enum class OnFailure { abort, keep_going };
 
@@ -74,6 +81,8 @@ struct JobSpec {
   bool stdin_to_all = false;
   std::optional<std::chrono::milliseconds> timeout;
   OnFailure on_failure = OnFailure::abort;
+  CheckpointSpec checkpoints;
+  std::optional<SavedJob> restart;  // the ranks are rebuilt from this, not started
 };
 
 }  // namespace shoal::runtime

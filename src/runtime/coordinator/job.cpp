@@ -86,7 +86,8 @@ void Job::handle(HostId host, const control::Joined& report) {
 
 void Job::handle(HostId host, const control::Location& report) {
   rank_of(host, report.process.index);
-  answer_askers(directory_.publish({id_, report.process.index}, host, report.address));
+  answer_askers(directory_.publish(
+      {{id_, report.process.index}, Fate::running, report.epoch, host, report.address}));
 }
 
 void Job::handle(HostId host, const control::Lookup& report) {

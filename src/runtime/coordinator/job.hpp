@@ -47,6 +47,7 @@ class Job {
   void handle(HostId host, const control::Trouble& report);
   void handle(HostId host, const control::Leaving& report);
   void handle(HostId host, const control::Done& report);
+  void handle(HostId, const auto&) {}
 
   // From outside the job.
   void pass_signal(int signal);

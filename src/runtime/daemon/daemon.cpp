@@ -81,9 +81,8 @@ class Daemon {
     admission.secret = summons_.secret;
     admission.placement = plan.placement;
     admission.universe_size = plan.universe_size;
-    admission.local_ranks = plan.ranks.size();
-    admission.local_cores = starter_->binding().cores;
-    admission.throttled = starter_->binding().throttled;
+    admission.neighbourhood = {static_cast<std::uint32_t>(plan.ranks.size()),
+                               starter_->binding().cores, starter_->binding().throttled};
     admission.job_crowded = order.job_crowded;
     server_.emplace(loop_, summons_.host, plan, std::move(admission),
                     [this](control::Report report) { pass_on(std::move(report)); });
@@ -104,6 +103,7 @@ class Daemon {
   }
   void obey(const control::Signal& order) { reaper_.signal_groups(order.number); }
   void obey(const control::End& order) { end(order.signal); }
+  static void obey(const auto&) { fail(ErrorClass::intern, "an order that this daemon lacks"); }
 
   void start_rank(const HostPlan& plan, std::uint32_t slot) {
     const PlannedRank& rank = plan.ranks[slot];

@@ -105,7 +105,7 @@ void RankServer::join(ClientRef client, const control::Join& request) {
   admission_.application_number = member.rank.application;
   tell(member, admission_);
   for (const control::Location& loss : losses_) tell(member, loss);
-  send_(control::Joined{request.index});
+  send_(control::Joined{request.index, static_cast<std::uint32_t>(client->pid)});
 }
 
 std::optional<control::Refused> RankServer::refusal(const Client& client,
@@ -141,7 +141,8 @@ std::optional<control::Refused> RankServer::refusal(const Client& client,
 void RankServer::serve(Member& member, control::FromRank& request) {
   const ProcessId self{plan_.job, member.rank.index};
   if (auto* publish = std::get_if<control::Publish>(&request)) {
-    const control::Location& entry = directory_.publish(self, host_, std::move(publish->address));
+    const control::Location& entry = directory_.publish(
+        {self, Fate::running, publish->epoch, host_, std::move(publish->address)});
     answer_askers(entry);
     send_(entry);
   } else if (const auto* lookup = std::get_if<control::Lookup>(&request)) {

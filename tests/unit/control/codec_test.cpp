@@ -25,8 +25,8 @@ TEST(Codec, AdmittedKeepsEveryField) {
   ASSERT_EQ(got.placement.size(), 2U);
   EXPECT_EQ(got.placement[0].host, HostId{2});
   EXPECT_EQ(got.placement[1].ranks, 70000U);
-  EXPECT_EQ(std::tuple(got.application_number, got.universe_size, got.local_ranks, got.local_cores,
-                       got.throttled, got.job_crowded),
+  EXPECT_EQ(std::tuple(got.application_number, got.universe_size, got.neighbourhood.ranks, got.neighbourhood.cores,
+                       got.neighbourhood.throttled, got.job_crowded),
             std::tuple(4U, 5U, 6U, 8U, true, true));
 }
 

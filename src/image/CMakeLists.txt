@@ -1,0 +1,1 @@
+shoal_layer(image shoal_base ${XXHASH_ARCHIVE})

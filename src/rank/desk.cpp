@@ -1,0 +1,108 @@
+#include "rank/desk.hpp"
+
+#include <algorithm>
+#include <utility>
+
+namespace shoal::rank {
+namespace {
+
+thread_local bool in_callback = false;
+
+struct InCallback {
+  InCallback() { in_callback = true; }
+  InCallback(const InCallback&) = delete;
+  ~InCallback() { in_callback = false; }
+};
+
+}  // namespace
+
+void Desk::add_hook(Hook hook) {
+  const std::lock_guard lock(mutex_);
+  hooks_.push_back(std::move(hook));
+}
+
+void Desk::set_notice_callback(int tag, NoticeCallback callback) {
+  const std::lock_guard lock(mutex_);
+  notice_callbacks_.erase(tag);
+  if (callback) notice_callbacks_.emplace(tag, std::move(callback));
+}
+
+control::Outcome Desk::petition(control::Request request) {
+  if (in_callback) fail(ErrorClass::other, "a callback may not wait for an operation on the job");
+  std::unique_lock lock(mutex_);
+  if (closed_because_) fail(ErrorClass::other, "{}", closed_because_);
+  const auto entry = pending_.emplace(++last_ticket_, Pending{std::move(request)}).first;
+  ring_();
+  answered_.wait(lock, [&] { return entry->second.outcome || closed_because_; });
+  return pending_.extract(entry).mapped().outcome.value_or(
+      control::Outcome{ErrorClass::other, {"MPI_Finalize was called meanwhile"}});
+}
+
+bool Desk::has_hooks() {
+  const std::lock_guard lock(mutex_);
+  return !hooks_.empty();
+}
+
+void Desk::run_hooks(Occasion occasion) {
+  std::unique_lock lock(mutex_);
+  std::vector<Hook> hooks = hooks_;
+  lock.unlock();
+  if (occasion == Occasion::before_pause || occasion == Occasion::before_move ||
+      occasion == Occasion::before_checkpoint) {
+    std::ranges::reverse(hooks);
+  }
+  const InCallback marked;
+  for (const Hook& hook : hooks) hook(occasion);
+}
+
+bool Desk::has_notice_callback(int tag) {
+  const std::lock_guard lock(mutex_);
+  return notice_callbacks_.contains(tag);
+}
+
+void Desk::run_notice_callback(int tag, std::string_view data) {
+  std::unique_lock lock(mutex_);
+  const auto entry = notice_callbacks_.find(tag);
+  if (entry == notice_callbacks_.end()) return;
+  const NoticeCallback callback = entry->second;
+  lock.unlock();
+  const InCallback marked;
+  callback(data);
+}
+
+void Desk::open(std::function<void()> ring) {
+  const std::lock_guard lock(mutex_);
+  ring_ = std::move(ring);
+  closed_because_ = nullptr;
+}
+
+void Desk::close(const char* reason) {
+  const std::lock_guard lock(mutex_);
+  ring_ = nullptr;
+  closed_because_ = reason;
+  answered_.notify_all();
+}
+
+std::vector<control::Petition> Desk::take_petitions() {
+  const std::lock_guard lock(mutex_);
+  std::vector<control::Petition> petitions;
+  for (auto& [ticket, pending] : pending_) {
+    if (!std::exchange(pending.taken, true)) petitions.push_back({ticket, pending.request});
+  }
+  return petitions;
+}
+
+void Desk::answer(const control::Verdict& verdict) {
+  const std::lock_guard lock(mutex_);
+  const auto entry = pending_.find(verdict.ticket);
+  if (entry != pending_.end()) entry->second.outcome = verdict.outcome;
+  answered_.notify_all();
+}
+
+void Desk::restarted(std::uint64_t ticket) {
+  answer({ticket, {}});
+  const std::lock_guard lock(mutex_);
+  for (auto& [number, pending] : pending_) pending.taken = pending.outcome.has_value();
+}
+
+}  // namespace shoal::rank

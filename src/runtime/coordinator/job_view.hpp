@@ -1,0 +1,72 @@
+// A job as the `shoal` command may see it and act on it.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "control/operations.hpp"
+
+namespace shoal::runtime {
+
+struct HostStatus {
+  std::string name;
+  std::uint32_t slots = 0;
+  const char* state = "";  // unused, starting, up or gone
+};
+
+struct RankStatus {
+  HostId host{};
+  std::uint32_t pid = 0;   // 0 until MPI_Init
+  const char* state = "";  // starting, running, moving, finishing, finalized, exited or lost
+  std::uint32_t moves = 0;
+};
+
+struct JobStatus {
+  const char* state = "";  // starting, running, paused or ending
+  std::string operation;   // the one under way, such as "move"; or empty
+  std::size_t queued_operations = 0;
+  std::vector<HostStatus> hosts;
+  std::vector<RankStatus> ranks;
+};
+
+// Something that happened to the job.
+struct Event {
+  // started, paused, resumed, notified, moved, checkpointed, restarted, refused, failed, rank-lost,
+  // host-lost or ending
+  const char* kind = "";
+  std::string words;
+  std::vector<std::uint32_t> ranks = {};
+  std::string host = {};
+};
+
+class JobView {
+ public:
+  // These are called from the event loop, never from within a call to the view.
+  class Listener {
+   public:
+    // A step is about to be taken, or has advanced. A move's steps are wait, launch, widen, expect,
+    // check, copy, freeze, commit and resume, or undo; a checkpoint's are wait, open, check,
+    // freeze, write, commit and resume, or undo.
+    virtual void operation_advanced(control::OperationId operation, const char* step,
+                                    std::uint64_t bytes) = 0;
+    // Once for each submit(), also when the job ends first.
+    virtual void operation_ended(control::OperationId operation,
+                                 const control::Outcome& outcome) = 0;
+    virtual void happened(const Event& event) = 0;
+    // For inquire(). A rank that is parked or has not joined does not answer.
+    virtual void rank_answered(std::uint32_t index, const control::Standing& standing) = 0;
+
+   protected:
+    ~Listener() = default;
+  };
+
+  virtual control::OperationId submit(control::Request request) = 0;
+  virtual JobStatus status() const = 0;
+  virtual void inquire(std::uint64_t number) = 0;
+
+ protected:
+  ~JobView() = default;
+};
+
+}  // namespace shoal::runtime
