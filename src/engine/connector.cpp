@@ -30,10 +30,10 @@ void Peer::ended() { core.connector.on_input_ended(*this); }
 void Connector::attach(Peer& peer) try {
   if (peer.link.state != State::idle) return;
   if (peer.id == self_.id) return on_established(peer, core_.network.open_loop(peer));
-  peer.link.last_contact = core_.surroundings.now();
-  peer.link.failed_rounds = 0;
-  if (peer.link.routes.empty()) return look_up(peer);
-  begin_round(peer);
+  if (held_) return;
+  // It may have moved since the last channel, and its old host may no longer answer at all.
+  peer.link.routes.clear();
+  look_up(peer);
 } catch (const Error& error) {
   core_.surroundings.end_job(error.what());
 }
@@ -54,9 +54,10 @@ void Connector::learn(const control::Location& location) {
     return part_with(peer, location.fate == control::Fate::lost ? State::lost : State::finalized);
   }
   if (link.state != State::locating) return;
-  // The wait for the directory may have been a wait for the peer's MPI_Init.
+  // The wait for the directory may have been a wait for the peer's MPI_Init, or for its move.
   if (link.routes.empty() || location.epoch != link.epoch) {
     link.last_contact = core_.surroundings.now();
+    link.failed_rounds = 0;
   }
   link.epoch = location.epoch;
   link.routes = core_.network.routes(location.address, location.host == self_.host);
@@ -209,6 +210,42 @@ void Connector::on_established(Peer& peer, std::unique_ptr<transport::Channel> c
   peer.link.state = State::attached;
   core_.flow.open_account(peer);
   core_.sender.schedule(peer);
+  if (held_) detach(peer);
+}
+
+// Holding.
+
+// A call that has been welcomed cannot be taken back: it becomes a channel, which then detaches.
+void Connector::hold() {
+  held_ = true;
+  for (Call& call : calls_) call.over |= !call.peer;
+  core_.for_each_peer([&](Peer& peer) {
+    if (peer.link.state >= State::welcoming) return detach(peer);
+    drop_calls(peer, nullptr);
+    peer.link.state = State::idle;
+  });
+  calls_.remove_if([](const Call& call) { return call.over; });
+}
+
+void Connector::release() {
+  held_ = false;
+  core_.for_each_peer([&](Peer& peer) {
+    if (peer.link.state == State::idle) core_.sender.schedule(peer);
+    // The answer to the first question may have gone to this process's predecessor.
+    if (peer.link.state == State::broken) core_.surroundings.look_up(peer.id);
+  });
+}
+
+bool Connector::is_quiet() {
+  bool quiet = calls_.empty();
+  core_.for_each_peer(
+      [&](const Peer& peer) { quiet &= !peer.link.channel || peer.id == self_.id; });
+  return quiet;
+}
+
+void Connector::relocate(HostId host, const Secret& secret) {
+  self_.host = host;
+  self_.secret = secret;
 }
 
 // Detaching.
@@ -263,6 +300,7 @@ bool Connector::close_if_finished(Peer& peer) {
   }
   peer.out.clear_channel = nullptr;
   link.channel.reset();
+  if (held_) core_.serve_by(core_.surroundings.now());
   link.marker_written = link.marker_read = link.shut_down = link.input_ended = false;
   if (!markers_passed) {
     wait_until(peer, State::broken, verdict_time_max);

@@ -27,6 +27,18 @@ class Connector {
   void detach(Peer& peer);
   void learn(const control::Location& location);
 
+  // From hold() until release(), no channel is opened, and those that are open detach. The caller
+  // stops listening first.
+  void hold();
+  void release();
+  bool is_held() const { return held_; }
+  // Whether no connection to another process is left. While held, the control thread gets a turn
+  // whenever that may have come true.
+  bool is_quiet();
+  // Calls that are meant for an earlier address are refused from now on.
+  std::uint32_t next_epoch() { return ++self_.epoch; }
+  void relocate(HostId host, const Secret& secret);
+
   // From now on, every peer that has nothing more to get is bidden farewell.
   void begin_leaving();
   bool has_left();
@@ -70,10 +82,11 @@ class Connector {
   void part_with(Peer& peer, State fate);
 
   Core& core_;
-  const Identity self_;
+  Identity self_;
   std::list<Call> calls_;
   List<Peer, Timed> timed_;
   List<Peer, Unsettled> unsettled_;
+  bool held_ = false;
   bool leaving_ = false;
 };
 

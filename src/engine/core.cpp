@@ -85,7 +85,8 @@ void Core::check_valve(Instant now) {
   if (now - valve_check_ >= tuning.valve_period_mutual / 2) {
     const bool polled = std::exchange(activity_at_valve_check_, activity) != activity;
     valve_check_ = now;
-    serve_by(flow.run_valve(now, polled || waiter.has_sleepers()));
+    // A program that waits through a pause is not stuck.
+    serve_by(flow.run_valve(now, (polled || waiter.has_sleepers()) && !connector.is_held()));
   } else if (flow.has_hungry_peers()) {
     serve_by(valve_check_ + tuning.valve_period_mutual);
   }
@@ -133,6 +134,22 @@ void Core::flush_later() {
 
 void Core::serve_by(Instant when) {
   if (when < alarm_) surroundings.set_alarm(alarm_ = when);
+}
+
+control::Standing Core::standing() {
+  control::Standing standing{.posted_receives = receiver.wildcard_receives(),
+                             .unmatched_messages = std::uint64_t(receiver.message_count()),
+                             .unmatched_bytes = std::uint64_t(flow.stored_bytes()),
+                             .pool_buffers = receiver.pool().buffers(),
+                             .pool_buffers_free = receiver.pool().free_buffers()};
+  for_each_peer([&](Peer& record) {
+    standing.channels += record.link.channel && record.id != connector.self().id;
+    standing.posted_receives += record.in.posted_receives;
+    standing.pending_sends += record.out.announced_count;
+    for ([[maybe_unused]] const Transfer& send : record.out.queued) ++standing.pending_sends;
+    for ([[maybe_unused]] const Transfer& send : record.out.streaming) ++standing.pending_sends;
+  });
+  return standing;
 }
 
 void Core::protocol_error(const Peer& from, std::string_view what) {

@@ -63,6 +63,8 @@ class Core {
   bool start_minding();
   void stop_minding();
 
+  control::Standing standing();
+
   // For the parts.
   void finish(Transfer& transfer) {
     if (transfer.observer) {

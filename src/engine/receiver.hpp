@@ -36,6 +36,8 @@ class Receiver final : Observer {
 
   void give_back_memory();
   Count message_count() const { return message_count_; }
+  std::uint32_t wildcard_receives() const { return wildcard_receives_; }
+  const ReceivePool& pool() const { return pool_; }
 
  private:
   void on_frame(Peer& from, const Frame& frame);

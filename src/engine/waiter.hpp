@@ -22,6 +22,8 @@ class Waiter {
  public:
   Waiter(Core& core, Gate& gate, Crowding crowding);
 
+  void set_crowding(Crowding crowding) { crowding_ = crowding; }
+
   void poll();
   void wait_step(Lull& lull);
 
@@ -49,7 +51,7 @@ class Waiter {
 
   Core& core_;
   Gate& gate_;
-  const Crowding crowding_;
+  Crowding crowding_;
   std::atomic<std::uint32_t> activity_ = 0;
   std::atomic<std::uint32_t> wake_count_ = 0;  // the futex that sleepers wait on
   bool has_sleepers_ = false;

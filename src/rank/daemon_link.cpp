@@ -5,6 +5,7 @@
 
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 
 #include "base/error.hpp"
 #include "base/version.hpp"
@@ -40,7 +41,15 @@ Fd connect_to(std::string_view name) {
       daemon.uid != ::geteuid()) {
     fail(ErrorClass::other, "the job's daemon runs as another user than this program");
   }
+  mark_as_shoals(socket.get());
   return socket;
+}
+
+// A program that this one runs must find the new daemon. Another thread may be reading the
+// environment, so the value is overwritten where it is.
+void rename_daemon_in_environment(const std::string& name) {
+  char* const value = std::getenv(control::daemon_socket_variable);
+  if (value && std::strlen(value) == name.size()) name.copy(value, name.size());
 }
 
 }  // namespace
@@ -75,16 +84,40 @@ void DaemonLink::send(const control::FromRank& message) const {
   }
 }
 
-bool DaemonLink::read_exactly(void* data, std::size_t bytes) const {
+bool DaemonLink::read_exactly(void* data, std::size_t bytes) {
   for (std::size_t done = 0; done < bytes;) {
-    const ssize_t got = ::recv(socket_.get(), static_cast<char*>(data) + done, bytes - done, 0);
+    std::array<int, 2> numbers{};
+    alignas(cmsghdr) std::array<char, CMSG_SPACE(sizeof numbers)> control{};
+    iovec piece{static_cast<char*>(data) + done, bytes - done};
+    msghdr header{nullptr, 0, &piece, 1, control.data(), control.size(), 0};
+    const ssize_t got = ::recvmsg(socket_.get(), &header, MSG_CMSG_CLOEXEC);
     if (got == 0 || (got < 0 && errno != EINTR)) return false;
-    if (got > 0) done += got;
+    if (got < 0) continue;
+    done += got;
+    const cmsghdr* const enclosed = CMSG_FIRSTHDR(&header);
+    if (!enclosed || enclosed->cmsg_type != SCM_RIGHTS) continue;
+    const std::size_t count = (enclosed->cmsg_len - CMSG_LEN(0)) / sizeof(int);
+    std::memcpy(numbers.data(), CMSG_DATA(enclosed), count * sizeof(int));
+    for (const int number : std::span(numbers).first(count)) {
+      mark_as_shoals(enclosures_.emplace_back(number).get());
+    }
   }
   return true;
 }
 
-std::optional<control::ToRank> DaemonLink::receive() const {
+// The number stays, because a thread that aborts may be using it.
+control::Arrived DaemonLink::reconnect(const Fd& socket) {
+  mark_as_shoals(socket.get());
+  if (::dup3(socket.get(), socket_.get(), O_CLOEXEC) < 0) fail_with_errno("cannot keep the daemon");
+  std::optional<control::ToRank> first = receive();
+  auto* const arrived = first ? std::get_if<control::Arrived>(&*first) : nullptr;
+  if (!arrived) fail(ErrorClass::other, "the daemon of this rank's new host has gone");
+  rename_daemon_in_environment(arrived->daemon_socket);
+  return std::move(*arrived);
+}
+
+std::optional<control::ToRank> DaemonLink::receive() {
+  enclosures_.clear();
   std::uint32_t length = 0;
   if (!read_exactly(&length, sizeof length)) return std::nullopt;
   length = le32toh(length);

@@ -18,17 +18,22 @@ class DaemonLink {
   const control::Admitted& admission() const { return admission_; }
   int descriptor() const { return socket_.get(); }
 
-  // Any thread may call it: a message is one small write. A daemon that has gone shows in
-  // receive().
+  // A thread without the gate may send only an Abort. A daemon that has gone shows in receive().
   void send(const control::FromRank& message) const;
   // Waits for the next message. There is none if the daemon has gone.
-  std::optional<control::ToRank> receive() const;
+  std::optional<control::ToRank> receive();
+  // Those that came with the last message.
+  std::vector<Fd> take_descriptors() { return std::exchange(enclosures_, {}); }
+
+  // In a process that was rebuilt from an image: goes on with its new daemon.
+  control::Arrived reconnect(const Fd& socket);
 
  private:
   explicit DaemonLink(Fd socket) : socket_(std::move(socket)) {}
-  bool read_exactly(void* data, std::size_t bytes) const;
+  bool read_exactly(void* data, std::size_t bytes);
 
   Fd socket_;
+  std::vector<Fd> enclosures_;
   control::Admitted admission_;
 };
 

@@ -10,6 +10,8 @@
 
 namespace shoal::rank {
 
+class Member;
+
 // The caller holds `gate` for every call but abort(), the constructor and the destructor too.
 class Process {
  public:
@@ -28,8 +30,7 @@ class Process {
   [[noreturn]] void abort(int status, const std::string& reason);
 
  private:
-  struct Parts;
-  std::unique_ptr<Parts> parts_;
+  std::unique_ptr<Member> member_;
 };
 
 }  // namespace shoal::rank

@@ -1,4 +1,5 @@
-// Ties the job's state to its daemons, to mpiexec's standard streams, to signals and to the clock.
+// Ties the job's state to its daemons, to commands, to mpiexec's standard streams, to signals and
+// to the clock.
 #include "runtime/coordinator.hpp"
 
 #include <sys/ioctl.h>
@@ -9,9 +10,12 @@
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
+#include "runtime/coordinator/checkpoint_desk.hpp"
+#include "runtime/coordinator/command_server.hpp"
 #include "runtime/coordinator/console.hpp"
 #include "runtime/coordinator/fleet.hpp"
 #include "runtime/coordinator/job.hpp"
+#include "runtime/coordinator/standing_orders.hpp"
 #include "runtime/host_plan.hpp"
 #include "runtime/io/child.hpp"
 
@@ -44,14 +48,10 @@ Settings job_settings(const JobSpec& spec) {
   });
 }
 
-bool reads_input(const JobSpec& spec, std::uint32_t index) {
-  return spec.stdin_to_all || spec.stdin_rank == index;
-}
-
 // What is the same for all hosts.
 HostPlan common_plan(const JobSpec& spec) {
   HostPlan plan;
-  plan.job = random_job_id();
+  plan.job = spec.restart ? spec.restart->id : random_job_id();
   plan.size = spec.ranks.size();
   plan.universe_size = spec.universe_size;
   for (const RankSpec& rank : spec.ranks) {
@@ -80,21 +80,26 @@ HostPlan common_plan(const JobSpec& spec) {
   return plan;
 }
 
-std::vector<int> signals_to_catch() {
+std::vector<int> signals_to_catch(int checkpoint_signal) {
   std::vector<int> signals{SIGINT, SIGTERM, SIGQUIT, SIGUSR1, SIGUSR2, SIGTSTP, SIGCONT};
   struct sigaction hang_up {};
   ::sigaction(SIGHUP, nullptr, &hang_up);
   if (hang_up.sa_handler != SIG_IGN) signals.push_back(SIGHUP);  // else we are under nohup
+  if (checkpoint_signal != 0 && std::ranges::count(signals, checkpoint_signal) == 0) {
+    signals.push_back(checkpoint_signal);
+  }
   return signals;
 }
 
-class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
+class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
  public:
   explicit Coordinator(const JobSpec& spec)
       : spec_(spec),
+        settings_(job_settings(spec)),
         plan_(common_plan(spec)),
-        job_(spec, plan_.job, *this),
-        fleet_(loop_, spec.launcher, job_settings(spec).netmask, *this),
+        job_(spec, plan_.job, settings_, *this),
+        standing_orders_(loop_, job_, *this, spec.checkpoints, settings_.move_seed),
+        fleet_(loop_, spec.launcher, settings_.netmask, *this),
         output_(loop_, STDOUT_FILENO, {spec.output.label, plan_.output_window_bytes}, *this),
         input_(loop_, [this](HostId host, const control::Input& piece) { send(host, piece); }) {
     if (!output_and_error_meet()) {
@@ -105,7 +110,8 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
   }
 
   int run() {
-    loop_.on_signals(signals_to_catch(), [this](int signal) { on_signal(signal); });
+    loop_.on_signals(signals_to_catch(spec_.checkpoints.signal),
+                     [this](int signal) { on_signal(signal); });
     if (spec_.timeout) {
       timeout_.set(*spec_.timeout, [this] {
         cut_short(Job::timeout_status);
@@ -113,7 +119,9 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
         advance();
       });
     }
+    commands_ = CommandServer::create(loop_, spec_, job_);
     job_.begin();
+    standing_orders_.begin();
     advance();
     loop_.run();
     return job_.exit_status() != 0 ? job_.exit_status() : own_status_;
@@ -125,6 +133,13 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
   OutputSink& errors() { return separate_errors_ ? *separate_errors_ : output_; }
   bool all_written() { return output_.idle() && errors().idle(); }
 
+  Instant now() const override { return Clock::now(); }
+  void set_timer(Instant when) override {
+    job_timer_.set(when - Clock::now(), [this] {
+      job_.on_timer();
+      advance();
+    });
+  }
   void start_daemon(HostId host) override { fleet_.launch(host, name_of(host)); }
   void cancel_daemon(HostId host) override { fleet_.cancel(host); }
   void send(HostId host, const control::Order& order) override { fleet_.send(host, order); }
@@ -132,33 +147,63 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
     errors().add_message("mpiexec: " + message);
   }
 
+  void hold_input(std::uint32_t) override {}
+  void follow_input(std::uint32_t, HostId, HostId) override {}
+
+  void open_checkpoint(control::OperationId operation, const std::string& destination,
+                       bool dry_run) override {
+    checkpoints_.open(operation, destination, dry_run);
+  }
+  void commit_checkpoint(control::OperationId operation, const SavedJob& saved) override {
+    JobSpec present = spec_;
+    for (std::uint32_t index = 0; index < present.ranks.size(); ++index) {
+      present.ranks[index].host = host_of(index);
+    }
+    checkpoints_.commit(operation, std::move(present), saved);
+  }
+  void abandon_checkpoint() override { checkpoints_.abandon(); }
+  void stored(const Stored& result) {
+    job_.on_stored(result);
+    advance();
+  }
+
+  void operation_advanced(control::OperationId operation, const char* step,
+                          std::uint64_t bytes) override {
+    commands_->operation_advanced(operation, step, bytes);
+  }
+  void operation_ended(control::OperationId operation, const control::Outcome& outcome) override {
+    commands_->operation_ended(operation, outcome);
+    standing_orders_.operation_ended(operation, outcome);
+  }
+  void happened(const Event& event) override { commands_->happened(event); }
+  void rank_answered(std::uint32_t index, const control::Standing& standing) override {
+    commands_->rank_answered(index, standing);
+  }
+
+  // Only a daemon of the job's start has ranks to start. Others come to it by transit.
   void daemon_connected(HostId host) override {
     job_.connected(host);
     plan_.host_name = name_of(host);
     plan_.ranks.clear();
-    for (std::uint32_t index = 0; index < spec_.ranks.size(); ++index) {
-      const RankSpec& rank = spec_.ranks[index];
-      if (rank.host != host) continue;
-      plan_.ranks.push_back({index, rank.application, reads_input(spec_, index)});
+    if (!spec_.restart && !job_.roster().started) {
+      for (const std::uint32_t index : job_.roster().ranks_on(host)) {
+        const control::Newcomer& role = job_.roster().ranks[index].role;
+        plan_.ranks.push_back({index, role.application, role.reads_input});
+      }
     }
     send(host, control::Prepare{encode(plan_)});
   }
 
   void daemon_reported(HostId host, const control::Report& report) override {
-    std::visit([&](const auto& message) { handle(host, message); }, report);
+    if (const auto* output = std::get_if<control::Output>(&report)) {
+      (output->stream == control::Stream::output ? output_ : errors()).add(*output);
+    } else if (const auto* taken = std::get_if<control::InputTaken>(&report)) {
+      input_.taken(host, taken->wanted);
+    } else {
+      if (std::holds_alternative<control::Done>(report)) input_.taken(host, false);
+      job_.handle(host, report);
+    }
     advance();
-  }
-  void handle(HostId, const control::Output& output) {
-    (output.stream == control::Stream::output ? output_ : errors()).add(output);
-  }
-  void handle(HostId host, const control::InputTaken& report) { input_.taken(host, report.wanted); }
-  void handle(HostId host, const control::Done& report) {
-    input_.taken(host, false);
-    job_.handle(host, report);
-  }
-  template <class Report>
-  void handle(HostId host, const Report& report) {
-    job_.handle(host, report);
   }
 
   void daemon_lost(HostId host, const std::string& cause) override {
@@ -169,7 +214,7 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
   void launcher_exited() override { advance(); }
 
   void output_taken(const control::OutputTaken& receipt) override {
-    send(spec_.ranks.at(receipt.index).host, receipt);
+    send(host_of(receipt.index), receipt);
   }
   void output_written() override { advance(); }
   void output_failed(int fd, int error) override {
@@ -183,6 +228,7 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
   }
 
   void on_signal(int signal) {
+    if (signal == spec_.checkpoints.signal) return standing_orders_.checkpoint_and_stop();
     if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
       return job_.pass_signal(signal);
     }
@@ -214,17 +260,18 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
 
   // Follows the job through its phases. It runs after every event.
   void advance() {
-    if (phase_ == Phase::starting && job_.started()) begin_running();
+    if (phase_ == Phase::starting && job_.running()) begin_running();
     if (phase_ < Phase::ending && job_.ending()) begin_ending();
     if (phase_ < Phase::tidying && job_.over()) begin_tidying();
-    if (phase_ == Phase::tidying && !fleet_.launchers_running() && all_written()) loop_.stop();
+    if (phase_ != Phase::tidying || fleet_.launchers_running() || !all_written()) return;
+    if (checkpoints_.idle() || out_of_patience_) loop_.stop();
   }
 
   void begin_running() {
     phase_ = Phase::running;
     std::set<HostId> readers;
     for (std::uint32_t index = 0; index < spec_.ranks.size(); ++index) {
-      if (reads_input(spec_, index)) readers.insert(spec_.ranks[index].host);
+      if (job_.roster().ranks[index].role.reads_input) readers.insert(host_of(index));
     }
     input_.begin(readers);
   }
@@ -239,9 +286,12 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
 
   void begin_tidying() {
     phase_ = Phase::tidying;
+    job_.on_timer();
+    standing_orders_.report();
     output_.close();
     errors().close();
     phase_deadline_.set(launcher_patience, [this] {
+      out_of_patience_ = true;
       fleet_.kill_launchers();
       advance();
     });
@@ -252,18 +302,26 @@ class Coordinator final : Job::Effects, Fleet::Listener, OutputSink::Listener {
     return spec_.hosts.at(static_cast<std::size_t>(host)).name;
   }
 
+  HostId host_of(std::uint32_t index) const { return job_.roster().ranks.at(index).host; }
+
   const JobSpec& spec_;
+  const Settings settings_;
   EventLoop loop_;
   HostPlan plan_;
   Job job_;
+  StandingOrders standing_orders_;
+  CheckpointDesk checkpoints_{loop_, [this](const Stored& result) { stored(result); }};
+  std::unique_ptr<CommandServer> commands_;
   Fleet fleet_;
   OutputSink output_;
   std::optional<OutputSink> separate_errors_;
   InputSource input_;
+  Timer job_timer_{loop_};
   Timer timeout_{loop_};
   Timer phase_deadline_{loop_};
   Timer reader_deadline_{loop_};
   Phase phase_ = Phase::starting;
+  bool out_of_patience_ = false;  // with launchers, and with clearing a checkpoint away
   std::optional<Clock::time_point> interrupted_at_;
   std::optional<int> cut_short_status_;
   int own_status_ = 0;  // for what befell mpiexec itself; the job's status comes first

@@ -18,19 +18,29 @@ constexpr std::uint32_t ring_polls_per_socket_poll = 16;
 
 class Transports final : public HostNetwork {
  public:
-  Transports(const Settings& settings, Reach reach, std::uint32_t local_ranks, bool crowded)
-      : shm_(control_events_, local_ranks, crowded), tcp_(control_events_, burst_) {
-    if (reach == Reach::nobody) return;
-    if (settings.allow_shm) own_.shm_name = shm_.listen();
+  explicit Transports(const Settings& settings)
+      : settings_(settings), shm_(control_events_), tcp_(control_events_, burst_) {}
+
+  std::vector<std::uint8_t> listen(Reach reach) override {
+    stop_listening();
+    if (reach == Reach::nobody) return encode(own_);
+    if (settings_.allow_shm) own_.shm_name = shm_.listen();
     if (reach == Reach::other_hosts) {
-      listen_to_other_hosts(settings);
-    } else if (!settings.allow_shm) {
+      listen_to_other_hosts();
+    } else if (!settings_.allow_shm) {
       own_.tcp_hosts = {INADDR_LOOPBACK};
       own_.tcp_port = tcp_.listen(INADDR_LOOPBACK);
     }
+    return encode(own_);
   }
 
-  std::vector<std::uint8_t> address() const override { return encode(own_); }
+  void stop_listening() override {
+    shm_.stop_listening();
+    tcp_.stop_listening();
+    own_ = {};
+  }
+
+  void suit(std::uint32_t local_ranks, bool crowded) override { shm_.suit(local_ranks, crowded); }
   int event_descriptor() const override { return control_events_.descriptor(); }
 
   std::vector<Route> routes(std::span<const std::uint8_t> address, bool same_host) override {
@@ -86,18 +96,18 @@ class Transports final : public HostNetwork {
   }
 
  private:
-  void listen_to_other_hosts(const Settings& settings) {
-    if (!settings.allow_tcp) {
+  void listen_to_other_hosts() {
+    if (!settings_.allow_tcp) {
       fail(ErrorClass::arg, "the job spans several hosts, but SHOAL_TRANSPORTS does not allow tcp");
     }
     networks_ = local_networks();
     for (const Ipv4Network& network : networks_) own_.tcp_hosts.push_back(network.address);
-    if (own_.tcp_hosts.empty() || settings.netmask) own_.tcp_hosts.push_back(INADDR_LOOPBACK);
-    if (!settings.netmask) {
+    if (own_.tcp_hosts.empty() || settings_.netmask) own_.tcp_hosts.push_back(INADDR_LOOPBACK);
+    if (!settings_.netmask) {
       own_.tcp_port = tcp_.listen(INADDR_ANY);
       return;
     }
-    const Ipv4Network wanted = *settings.netmask;
+    const Ipv4Network wanted = *settings_.netmask;
     const auto chosen =
         std::ranges::find_if(own_.tcp_hosts, [&](auto host) { return wanted.contains(host); });
     if (chosen == own_.tcp_hosts.end()) {
@@ -108,6 +118,7 @@ class Transports final : public HostNetwork {
     own_.tcp_port = tcp_.listen(own_.tcp_hosts.front());
   }
 
+  const Settings settings_;
   Poller control_events_;
   shm::Transport shm_;
   tcp::Transport tcp_;
@@ -118,9 +129,8 @@ class Transports final : public HostNetwork {
 
 }  // namespace
 
-std::unique_ptr<HostNetwork> HostNetwork::create(const Settings& settings, Reach reach,
-                                                 std::uint32_t local_ranks, bool crowded) {
-  return std::make_unique<Transports>(settings, reach, local_ranks, crowded);
+std::unique_ptr<HostNetwork> HostNetwork::create(const Settings& settings) {
+  return std::make_unique<Transports>(settings);
 }
 
 }  // namespace shoal::transport

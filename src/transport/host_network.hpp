@@ -13,12 +13,14 @@ enum class Reach : std::uint8_t { nobody, this_host, other_hosts };
 
 class HostNetwork : public Network {
  public:
-  // Throws an Error if the settings leave no way to be reached.
-  static std::unique_ptr<HostNetwork> create(const Settings& settings, Reach reach,
-                                             std::uint32_t local_ranks, bool crowded);
+  static std::unique_ptr<HostNetwork> create(const Settings& settings);
 
-  // What to publish in the directory.
-  virtual std::vector<std::uint8_t> address() const = 0;
+  // Listens at a new address, and returns what to publish in the directory. Throws an Error if the
+  // settings leave no way to be reached.
+  virtual std::vector<std::uint8_t> listen(Reach reach) = 0;
+  virtual void stop_listening() = 0;
+  // For the channels that are opened from now on.
+  virtual void suit(std::uint32_t local_ranks, bool crowded) = 0;
   // Readable when the control thread should wake. It may be polled without the gate.
   virtual int event_descriptor() const = 0;
 };

@@ -41,6 +41,7 @@ struct Parcel {
 Fd new_descriptor(const std::function<int()>& make) {
   Fd descriptor(make());
   if (!descriptor && errno == EMFILE && raise_descriptor_limit()) descriptor.reset(make());
+  if (descriptor) mark_as_shoals(descriptor.get());
   return descriptor;
 }
 

@@ -9,7 +9,8 @@
 
 namespace shoal::transport {
 
-// Calls `make`, and again after raising the soft limit if the process is out of descriptors.
+// Calls `make`, and again after raising the soft limit if the process is out of descriptors. The
+// result is marked as Shoal's.
 Fd new_descriptor(const std::function<int()>& make);
 
 // Non-blocking and close-on-exec. Throws an Error.

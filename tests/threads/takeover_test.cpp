@@ -18,13 +18,14 @@ struct Variant {
   int threads;
 };
 
-class TestRank final : engine::Surroundings {
+class TestRank final : engine::Surroundings, Participant::Effects, ControlThread::Listener {
  public:
   TestRank(std::uint32_t index, Variant variant)
       : settings_(read_settings([&](std::string_view name) {
           return name == "SHOAL_TRANSPORTS" && variant.tcp ? "tcp" : nullptr;
         })),
-        network_(transport::HostNetwork::create(settings_, transport::Reach::this_host, 2, false)),
+        network_(transport::HostNetwork::create(settings_)),
+        address_(network_->listen(transport::Reach::this_host)),
         core_({{{1, index}}, settings_, {}, engine::Crowding::throttled}, *network_, *this, gate),
         engine(core_) {
     const engine::Entered inside(gate);
@@ -32,10 +33,9 @@ class TestRank final : engine::Surroundings {
   }
 
   void start(const TestRank& other) {
-    other_ = {
-        {1, 1 - engine.self().index}, control::Fate::running, 0, {}, other.network_->address()};
-    thread_.emplace(
-        ControlThread::Duties{gate, core_, alarm_, network_->event_descriptor(), nullptr, {}, 5});
+    other_ = {{1, 1 - engine.self().index}, control::Fate::running, 0, {}, other.address_};
+    thread_.emplace(ControlThread::Duties{gate, core_, participant_, *this, alarm_, bell_,
+                                          network_->event_descriptor(), nullptr, 5});
   }
   void stop() {
     const engine::Entered inside(gate);
@@ -55,10 +55,33 @@ class TestRank final : engine::Surroundings {
     std::abort();
   }
 
+  // With no daemon, no operation comes.
+  void report(const control::FromRank&) override {}
+  control::Address listen(bool) override { return {}; }
+  void stop_listening() override {}
+  bool start_hooks(Occasion) override { return false; }
+  bool start_notice(const control::step::Notice&) override { return false; }
+  void start_survey(const control::step::Offer&) override {}
+  void start_offer(control::OperationId, const control::step::Offer&) override {}
+  void start_copy() override {}
+  void freeze() override {}
+  void drop_image(control::OperationId) override {}
+  std::vector<std::uint32_t> companions() override { return {}; }
+  std::vector<control::PlanChange> propose_plans(const control::step::Propose&) override {
+    return {};
+  }
+  void adopt_plans(const std::vector<control::PlanChange>&) override {}
+  void on_message(control::ToRank&) override {}
+  void on_bell() override {}
+  bool after_turn() override { return false; }
+
   Settings settings_;
   Alarm alarm_;
+  Bell bell_;
   std::unique_ptr<transport::HostNetwork> network_;
+  control::Address address_;
   engine::Core core_;
+  Participant participant_{core_, *this, 1s};
   control::Location other_;
   std::optional<ControlThread> thread_;
 

@@ -52,7 +52,12 @@ Fleet::Fleet(EventLoop& loop, LauncherSpec launcher, std::optional<Ipv4Network> 
 }
 
 void Fleet::launch(HostId host, const std::string& name) {
-  queue_.push_back(&daemons_.try_emplace(host, loop_, host, name).first->second);
+  Daemon& daemon = daemons_.try_emplace(host, loop_, host, name).first->second;
+  daemon.state = Daemon::State::queued;
+  daemon.launcher = 0;
+  daemon.launcher_errors.reset();
+  daemon.last_words.clear();
+  queue_.push_back(&daemon);
   next_launch_.set(0s, [this] { launch_queued(); });
 }
 
@@ -140,7 +145,7 @@ void Fleet::reap_launchers() {
   int status = 0;
   for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG)) > 0;) {
     const auto entry = launchers_.extract(pid);
-    if (!entry) continue;
+    if (!entry || entry.mapped()->launcher != pid) continue;
     Daemon& daemon = *entry.mapped();
     daemon.launcher = 0;
     // A daemon that has connected does not need its launcher.

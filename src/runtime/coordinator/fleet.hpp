@@ -33,8 +33,9 @@ class Fleet {
   Fleet(EventLoop& loop, LauncherSpec launcher, std::optional<Ipv4Network> network,
         Listener& listener);
 
+  // A host whose daemon has gone may be launched again.
   void launch(HostId host, const std::string& name);
-  // Gives up on a daemon that has not connected.
+  // Gives up on a daemon. The listener hears no more of it.
   void cancel(HostId host);
   // Does nothing unless the daemon is connected.
   void send(HostId host, const control::Order& order);

@@ -1,9 +1,9 @@
 #include "runtime/coordinator/job.hpp"
 
+#include <array>
 #include <cstring>
 
 #include "base/error.hpp"
-#include "base/words.hpp"
 #include "runtime/io/child.hpp"
 
 namespace shoal::runtime {
@@ -11,87 +11,133 @@ namespace {
 
 using control::Fate;
 
-// Such as "ranks 0-3,7", or "500 ranks" if the list would be long.
-std::string rank_list(const std::vector<std::uint32_t>& indices) {
-  constexpr std::size_t length_max = 60;
-  const std::string list = ranges_text(indices);
-  if (list.size() > length_max) return text("{} ranks", indices.size());
-  return (indices.size() == 1 ? "rank " : "ranks ") + list;
-}
-
 std::string exit_cause(const control::Exited& exit) {
   if (exit.signal == 0) return text("exited with status {}", exit.status);
   return text("was killed by signal {} ({}, {})", exit.signal, signal_name(exit.signal),
               ::strsignal(exit.signal));
 }
 
-// A rank's text, of any number of lines, made safe for a terminal.
-std::string printable_lines(std::string_view words) {
-  std::string result;
-  for (std::size_t start = 0, end = 0; start < words.size(); start = end + 1) {
-    end = std::min(words.find('\n', start), words.size());
-    result += (start == 0 ? "" : "\n  ") + printable(words.substr(start, end - start));
-  }
-  return result;
-}
-
 }  // namespace
 
-Job::Job(const JobSpec& spec, std::uint32_t id, Effects& effects)
-    : id_(id),
+Job::Job(const JobSpec& spec, std::uint32_t id, const Settings& settings, JobEffects& effects)
+    : settings_(settings),
       survives_failures_(spec.on_failure == JobSpec::OnFailure::keep_going),
       effects_(effects),
+      agenda_(roster_, settings_, effects, *this),
       working_ranks_(spec.ranks.size()),
-      live_ranks_(spec.ranks.size()) {
-  for (const HostSpec& host : spec.hosts) hosts_.push_back({.name = printable(host.name)});
-  for (const RankSpec& rank : spec.ranks) ranks_.push_back({.host = rank.host});
+      live_ranks_(spec.ranks.size()),
+      restarting_(spec.restart.has_value()) {
+  roster_.job = id;
+  for (const HostSpec& host : spec.hosts) {
+    roster_.hosts.push_back({.name = printable(host.name), .slots = host.slots});
+  }
+  for (const RankSpec& rank : spec.ranks) {
+    const bool reads_input = spec.stdin_to_all || spec.stdin_rank == roster_.ranks.size();
+    roster_.ranks.push_back({.host = rank.host, .role = {rank.application, reads_input}});
+    roster_.several_hosts |= rank.host != spec.ranks.front().host;
+  }
+  if (spec.restart) agenda_.begin_with_restart(*spec.restart);
 }
+
+// Hosts.
 
 void Job::begin() {
-  for (const Rank& rank : ranks_) {
-    Host& host = host_at(rank.host);
-    if (host.state != Host::State::unused) continue;
-    host.state = Host::State::launching;
-    ++live_hosts_;
-    ++unprepared_hosts_;
-    effects_.start_daemon(rank.host);
-  }
+  for (const Rank& rank : roster_.ranks) launch(rank.host);
+  unprepared_hosts_ = live_hosts_;
 }
 
-void Job::connected(HostId host) { host_at(host).state = Host::State::connected; }
+void Job::launch(HostId id) {
+  Host& host = roster_.host(id);
+  if (host.live()) return;
+  host.state = Host::State::launching;
+  ++live_hosts_;
+  effects_.start_daemon(id);
+}
 
-void Job::disconnected(HostId id, const std::string& cause) {
-  Host& host = host_at(id);
-  if (host.state == Host::State::gone) return;
+void Job::connected(HostId host) { roster_.host(host).state = Host::State::connected; }
+
+void Job::disconnected(HostId host, const std::string& cause) {
+  retire(host, cause);
+  agenda_.advance();
+}
+
+void Job::give_up(HostId host, const std::string& cause) {
+  if (!roster_.host(host).live()) return;
+  effects_.cancel_daemon(host);
+  retire(host, cause);
+}
+
+void Job::retire(HostId id, const std::string& cause) {
+  Host& host = roster_.host(id);
+  if (!host.live()) return;
   const bool never_came = host.state == Host::State::launching;
-  retire(host);
-  if (!never_came) return lose_host(id, cause);
+  host.state = Host::State::gone;
+  --live_hosts_;
+  if (roster_.started || !never_came) return lose_host(id, cause);
   end(1, text("cannot start on host {}: {}", host.name, printable_lines(cause)), SIGTERM);
 }
 
-void Job::handle(HostId host, const control::Prepared& report) {
-  if (host_at(host).state != Host::State::connected) return;
-  host_at(host).state = Host::State::prepared;
-  crowded_ |= report.crowded;
-  if (--unprepared_hosts_ > 0 || ending_) return;
-  started_ = true;
-  send_all(control::Start{crowded_});
+void Job::lose_host(HostId host, const std::string& cause) {
+  if (ending_) return;
+  const std::string& name = roster_.host(host).name;
+  const std::vector<std::uint32_t> victims = roster_.ranks_on(host);
+  effects_.happened(
+      {"host-lost", text("lost host {}: {}", name, printable_lines(cause)), victims, name});
+  if (Operation* const operation = agenda_.running()) operation->on_host_lost(host, cause);
+  if (victims.empty()) return;
+  record_failure(
+      1, text("lost host {}, with {}: {}", name, rank_list(victims), printable_lines(cause)));
+  for (const std::uint32_t index : victims) {
+    lose_rank(index);
+    count_exit(index);
+  }
 }
 
-void Job::handle(HostId host, const control::Joined& report) {
-  rank_of(host, report.index).joined = true;
+// Reports.
+
+void Job::handle(HostId host, const control::Report& report) {
+  if (!roster_.host(host).reachable()) return;
+  std::visit([&](const auto& what) { note(host, what); }, report);
+  agenda_.advance();
+}
+
+void Job::note(HostId id, const control::Prepared& report) {
+  Host& host = roster_.host(id);
+  if (host.state != Host::State::connected) return;
+  host.state = Host::State::prepared;
+  host.crowded = report.crowded;
+  if (ending_) return;
+  if (roster_.started) {
+    effects_.send(id, control::Start{roster_.crowded()});
+    for (const control::Location& loss : losses_) effects_.send(id, loss);
+  } else if (--unprepared_hosts_ == 0) {
+    roster_.started = true;
+    send_all(control::Start{roster_.crowded()});
+    if (!restarting_) effects_.happened({"started", "the job has started"});
+  }
+}
+
+void Job::note(HostId host, const control::Joined& report) {
+  Rank& rank = rank_of(host, report.index);
+  rank.joined = true;
+  rank.pid = report.pid;
   uses_mpi_ = true;
   fail_absentees();
 }
 
-void Job::handle(HostId host, const control::Location& report) {
+void Job::note(HostId host, const control::Location& report) {
   rank_of(host, report.process.index);
-  answer_askers(directory_.publish(
-      {{id_, report.process.index}, Fate::running, report.epoch, host, report.address}));
+  const ProcessId process{roster_.job, report.process.index};
+  answer_askers(directory_.publish({process, Fate::running, report.epoch, host, report.address}));
 }
 
-void Job::handle(HostId host, const control::Lookup& report) {
-  if (report.process.job != id_ || report.process.index >= ranks_.size()) {
+void Job::note(HostId host, const control::Withdrawn& report) {
+  rank_of(host, report.index);
+  directory_.withdraw({roster_.job, report.index});
+}
+
+void Job::note(HostId host, const control::Lookup& report) {
+  if (report.process.job != roster_.job || report.process.index >= roster_.ranks.size()) {
     effects_.send(host, control::Location{report.process, Fate::lost, 0, {}, {}});
   } else if (const control::Location* known = directory_.find(report.process)) {
     effects_.send(host, *known);
@@ -100,42 +146,42 @@ void Job::handle(HostId host, const control::Lookup& report) {
   }
 }
 
-void Job::handle(HostId host, const control::BeganFinishing& report) {
+void Job::note(HostId host, const control::BeganFinishing& report) {
   stop_working(rank_of(host, report.index));
 }
 
-void Job::handle(HostId host, const control::Finalized& report) {
+void Job::note(HostId host, const control::Finalized& report) {
   Rank& rank = rank_of(host, report.index);
   rank.finalized = true;
   stop_working(rank);
   effects_.send(host, control::Release{report.index});
-  answer_askers(directory_.end({id_, report.index}, host, Fate::finalized));
+  answer_askers(directory_.end({roster_.job, report.index}, host, Fate::finalized));
 }
 
-void Job::handle(HostId host, const control::Aborted& report) {
+void Job::note(HostId host, const control::Aborted& report) {
   if (rank_of(host, report.index).lost) return;
   // An exit status has eight bits, and a code such as 256 must not pass for success.
   const int code = report.abort.status;
   const int status = code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff;
   const std::string reason = printable_lines(report.abort.reason);
   end(status,
-      text("{} aborted the job with code {}{}{}", describe(report.index), code,
+      text("{} aborted the job with code {}{}{}", roster_.describe(report.index), code,
            reason.empty() ? "" : ": ", reason),
       SIGTERM);
 }
 
-void Job::handle(HostId host, const control::Vanished& report) {
+void Job::note(HostId host, const control::Vanished& report) {
   if (rank_of(host, report.index).lost || ending_) return;
-  record_failure(1, describe(report.index) + " ended without calling MPI_Finalize");
+  record_failure(1, roster_.describe(report.index) + " ended without calling MPI_Finalize");
   lose_rank(report.index);
 }
 
-void Job::handle(HostId host, const control::Exited& report) {
-  Rank& rank = rank_of(host, report.index);
+void Job::note(HostId host, const control::Exited& report) {
+  const Rank& rank = rank_of(host, report.index);
   if (rank.exited) return;
   const int status = report.signal != 0 ? 128 + report.signal : report.status;
   const auto account = [&](std::string_view circumstance) {
-    return text("{} {}{}", describe(report.index), exit_cause(report), circumstance);
+    return text("{} {}{}", roster_.describe(report.index), exit_cause(report), circumstance);
   };
   if (ending_ || rank.lost) {
     // The cause has been told.
@@ -152,30 +198,128 @@ void Job::handle(HostId host, const control::Exited& report) {
     absentees_.push_back(report.index);
     fail_absentees();
   }
-  count_exit(rank);
+  count_exit(report.index);
 }
 
-void Job::handle(HostId, const control::Remark& report) { effects_.tell_user(report.words); }
+void Job::note(HostId, const control::Remark& report) { effects_.tell_user(report.words); }
 
-void Job::handle(HostId host, const control::Trouble& report) {
-  end(report.status, text("on {}: {}", host_at(host).name, report.reason), SIGTERM);
+// The job does not depend on a host that has no rank.
+void Job::note(HostId host, const control::Trouble& report) {
+  if (roster_.started && roster_.ranks_on(host).empty()) return give_up(host, report.reason);
+  end(report.status, text("on {}: {}", roster_.host(host).name, report.reason), SIGTERM);
 }
 
-void Job::handle(HostId host, const control::Leaving&) {
-  lose_host(host, "its daemon was told to stop");
+void Job::note(HostId host, const control::Leaving&) {
+  constexpr const char* cause = "its daemon was told to stop";
+  if (roster_.ranks_on(host).empty() && !ending_) return give_up(host, cause);
+  lose_host(host, cause);
 }
 
-void Job::handle(HostId host, const control::Done&) { disconnected(host, "its daemon ended"); }
+void Job::note(HostId host, const control::Done&) { retire(host, "its daemon ended"); }
 
-void Job::pass_signal(int signal) { send_all(control::Signal{signal}); }
+void Job::note(HostId host, const control::Petitioned& report) {
+  rank_of(host, report.index);
+  agenda_.submit(report.petition.request, Petitioner{report.index, report.petition.ticket});
+}
+
+void Job::note(HostId, const control::StepDoneBy& report) {
+  Operation* const operation = agenda_.find(report.done.operation);
+  if (operation) operation->on_step_done(report.index, report.done);
+}
+
+void Job::note(HostId, const control::StandingOf& report) {
+  if (report.index < roster_.ranks.size()) effects_.rank_answered(report.index, report.standing);
+}
+
+void Job::note(HostId host, const control::TransitReport& report) {
+  if (Operation* const operation = agenda_.find(report.operation)) {
+    operation->on_transit(host, report);
+  }
+}
+
+// Operations.
+
+control::OperationId Job::submit(control::Request request) {
+  return agenda_.submit(std::move(request), {});
+}
+
+void Job::on_stored(const Stored& stored) {
+  if (Operation* const operation = agenda_.find(stored.operation)) operation->on_stored(stored);
+  agenda_.advance();
+}
+
+// This is asked between operations. Only then may ranks leave MPI_Finalize, which needs channels.
+const char* Job::closed_because() {
+  if (ending_) return "the job is ending";
+  if (working_ranks_ == 0 && !roster_.paused && !std::exchange(all_finishing_, true)) {
+    send_all(control::AllFinishing{});
+  }
+  return all_finishing_ ? "the job is finishing" : nullptr;
+}
+
+void Job::conclude(const Operation& operation) {
+  restarting_ = false;
+  for (const int signal : std::exchange(held_signals_, {})) send_all(control::Signal{signal});
+  if (operation.sequel() == Operation::Sequel::stop) {
+    end(stopped_status, operation.event().value_or(Event{}).words + ", and stops", SIGKILL);
+  } else if (operation.sequel() == Operation::Sequel::end) {
+    std::string message = "cannot restart the job:";
+    for (const std::string& cause : operation.outcome().causes) message += "\n  " + cause;
+    end(1, message, SIGKILL);
+  }
+}
+
+void Job::lose_in_transit(std::uint32_t index, const std::string& cause) {
+  if (roster_.ranks[index].exited) return;
+  record_failure(1, text("rank {} was lost in its move: {}", index, cause));
+  lose_rank(index);
+  count_exit(index);
+}
+
+JobStatus Job::status() const {
+  constexpr std::array host_states{"unused", "starting", "starting", "up", "gone"};
+  JobStatus status;
+  status.state = ending_          ? "ending"
+                 : !running()     ? "starting"
+                 : roster_.paused ? "paused"
+                                  : "running";
+  if (const Operation* const operation = agenda_.running()) status.operation = operation->name();
+  status.queued_operations = agenda_.waiting();
+  for (const Host& host : roster_.hosts) {
+    status.hosts.push_back(
+        {host.name, host.slots, host_states.at(static_cast<std::size_t>(host.state))});
+  }
+  for (const Rank& rank : roster_.ranks) {
+    status.ranks.push_back({rank.host, rank.pid, state_of(status.ranks.size()), rank.moves});
+  }
+  return status;
+}
+
+const char* Job::state_of(std::uint32_t index) const {
+  const Rank& rank = roster_.ranks[index];
+  if (rank.ended()) return rank.lost ? "lost" : rank.exited ? "exited" : "finalized";
+  if (!rank.joined) return "starting";
+  if (agenda_.running() && agenda_.running()->is_moving(index)) return "moving";
+  return rank.working ? "running" : "finishing";
+}
+
+// From outside.
+
+void Job::pass_signal(int signal) {
+  const bool suspends = signal == SIGSTOP || signal == SIGCONT;
+  if (!suspends && agenda_.running() && agenda_.running()->holds_signals()) {
+    return held_signals_.push_back(signal);
+  }
+  send_all(control::Signal{signal});
+}
 
 void Job::time_out() {
   std::vector<std::uint32_t> running;
-  for (std::uint32_t index = 0; index < ranks_.size(); ++index) {
-    if (!ranks_[index].exited) running.push_back(index);
+  for (std::uint32_t index = 0; index < roster_.ranks.size(); ++index) {
+    if (!roster_.ranks[index].exited) running.push_back(index);
   }
-  std::string standing = rank_list(running) + " still running";
-  for (const Host& host : hosts_) {
+  std::string standing = rank_list(running) + (roster_.paused ? " paused" : " still running");
+  for (const Host& host : roster_.hosts) {
     if (host.state == Host::State::launching) standing = text("no answer from {}", host.name);
   }
   end(timeout_status, "the job reached its timeout, with " + standing, SIGTERM);
@@ -185,106 +329,95 @@ void Job::end(int status, const std::string& message, int signal) {
   if (ending_) return;
   status_ = status;
   if (!message.empty()) effects_.tell_user(message);
+  effects_.happened({"ending", message.empty() ? "the job is ending" : message});
   stop_daemons(signal);
 }
 
 void Job::kill() { stop_daemons(SIGKILL); }
 
 void Job::abandon_hosts() {
-  for (Host& host : hosts_) {
+  for (std::uint32_t id = 0; id < roster_.hosts.size(); ++id) {
+    const Host& host = roster_.hosts[id];
     if (!host.reachable()) continue;
     effects_.tell_user(text("host {} does not answer; processes may be left there", host.name));
-    status_ = status_.value_or(1);
-    retire(host);
+    if (!roster_.ranks_on(HostId{id}).empty()) status_ = status_.value_or(1);
+    retire(HostId{id}, {});
   }
 }
+
+// Ranks.
 
 Job::Rank& Job::rank_of(HostId host, std::uint32_t index) {
-  if (index >= ranks_.size() || ranks_[index].host != host) {
+  if (index >= roster_.ranks.size() || roster_.ranks[index].host != host) {
     fail(ErrorClass::intern, "its daemon spoke for rank {}, which is not its own", index);
   }
-  return ranks_[index];
-}
-
-std::string Job::describe(std::uint32_t index) {
-  return text("rank {} on {}", index, host_at(ranks_[index].host).name);
+  return roster_.ranks[index];
 }
 
 void Job::send_all(const control::Order& order) {
-  for (std::uint32_t id = 0; id < hosts_.size(); ++id) {
-    if (hosts_[id].reachable()) effects_.send(HostId{id}, order);
+  for (std::uint32_t id = 0; id < roster_.hosts.size(); ++id) {
+    if (roster_.hosts[id].reachable()) effects_.send(HostId{id}, order);
   }
 }
 
 void Job::answer_askers(const control::Location& location) {
   for (const HostId asker : directory_.take_askers(location.process)) {
-    if (host_at(asker).reachable()) effects_.send(asker, location);
+    if (roster_.host(asker).reachable()) effects_.send(asker, location);
   }
 }
 
 void Job::record_failure(int status, const std::string& message) {
   if (ending_) return;
   status_ = status_.value_or(status);
-  if (!survives_failures_ || !started_) return end(*status_, message, SIGTERM);
+  if (!survives_failures_ || !running()) return end(*status_, message, SIGTERM);
   effects_.tell_user(message + "; the job goes on");
 }
 
 // Follows record_failure, so that ranks which are to be ended get their signal before the news.
 void Job::lose_rank(std::uint32_t index) {
-  Rank& rank = ranks_[index];
+  Rank& rank = roster_.ranks[index];
   if (rank.finalized || std::exchange(rank.lost, true)) return;
-  const ProcessId process{id_, index};
+  const ProcessId process{roster_.job, index};
   directory_.take_askers(process);
-  send_all(directory_.end(process, rank.host, Fate::lost));
+  send_all(losses_.emplace_back(directory_.end(process, rank.host, Fate::lost)));
   stop_working(rank);
+  if (ending_) return;
+  effects_.happened(
+      {"rank-lost", roster_.describe(index) + " is lost", {index}, roster_.host(rank.host).name});
+  if (Operation* const operation = agenda_.running()) operation->on_rank_ended(index);
 }
 
 void Job::fail_absentees() {
   if (!uses_mpi_) return;
   for (const std::uint32_t index : std::exchange(absentees_, {})) {
-    record_failure(1, describe(index) + " exited without calling MPI_Init, which other ranks call");
+    record_failure(
+        1, roster_.describe(index) + " exited without calling MPI_Init, which other ranks call");
     lose_rank(index);
   }
-}
-
-void Job::lose_host(HostId host, const std::string& cause) {
-  if (ending_) return;
-  std::vector<std::uint32_t> victims;
-  for (std::uint32_t index = 0; index < ranks_.size(); ++index) {
-    if (ranks_[index].host == host && !ranks_[index].exited) victims.push_back(index);
-  }
-  if (victims.empty()) return;
-  record_failure(1, text("lost host {}, with {}: {}", host_at(host).name, rank_list(victims),
-                         printable_lines(cause)));
-  for (const std::uint32_t index : victims) {
-    lose_rank(index);
-    count_exit(ranks_[index]);
-  }
-}
-
-void Job::retire(Host& host) {
-  host.state = Host::State::gone;
-  --live_hosts_;
 }
 
 void Job::stop_working(Rank& rank) {
-  if (!std::exchange(rank.working, false)) return;
-  if (--working_ranks_ == 0) send_all(control::AllFinishing{});
+  if (std::exchange(rank.working, false)) --working_ranks_;
 }
 
-void Job::count_exit(Rank& rank) {
+void Job::count_exit(std::uint32_t index) {
+  Rank& rank = roster_.ranks[index];
   stop_working(rank);
   rank.exited = true;
-  if (--live_ranks_ == 0 && !ending_) stop_daemons(0);
+  if (--live_ranks_ == 0 && !ending_) {
+    effects_.happened({"ending", "all ranks have ended"});
+    stop_daemons(0);
+  }
+  if (Operation* const operation = agenda_.running()) operation->on_rank_ended(index);
 }
 
 void Job::stop_daemons(int signal) {
   ending_ = true;
+  if (Operation* const operation = agenda_.running()) operation->cancel();
+  effects_.set_timer(effects_.now());  // to answer for it, and for those that wait
   send_all(control::End{signal});
-  for (std::uint32_t id = 0; id < hosts_.size(); ++id) {
-    if (hosts_[id].state != Host::State::launching) continue;
-    retire(hosts_[id]);
-    effects_.cancel_daemon(HostId{id});
+  for (std::uint32_t id = 0; id < roster_.hosts.size(); ++id) {
+    if (roster_.hosts[id].state == Host::State::launching) give_up(HostId{id}, {});
   }
 }
 

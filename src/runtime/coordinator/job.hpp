@@ -2,29 +2,18 @@
 // keeps no clock, so that a test or a simulator can drive it.
 #pragma once
 
-#include "control/daemon_messages.hpp"
+#include "runtime/coordinator/operations/agenda.hpp"
 #include "runtime/directory.hpp"
 #include "runtime/job_spec.hpp"
 
 namespace shoal::runtime {
 
-class Job {
+class Job final : public JobView, Agenda::Owner {
  public:
-  // None of these may call back into the job.
-  class Effects {
-   public:
-    virtual void start_daemon(HostId host) = 0;
-    virtual void cancel_daemon(HostId host) = 0;  // that has not connected yet
-    virtual void send(HostId host, const control::Order& order) = 0;
-    virtual void tell_user(const std::string& message) = 0;
-
-   protected:
-    ~Effects() = default;
-  };
-
   static constexpr int timeout_status = 124;  // as timeout(1) gives
+  static constexpr int stopped_status = 75;   // EX_TEMPFAIL: saved, and to be restarted
 
-  Job(const JobSpec& spec, std::uint32_t id, Effects& effects);
+  Job(const JobSpec& spec, std::uint32_t id, const Settings& settings, JobEffects& effects);
 
   // Starts a daemon on each host that has a rank.
   void begin();
@@ -32,24 +21,16 @@ class Job {
   // A daemon's life. The caller sends Prepare to one that connects.
   void connected(HostId host);
   void disconnected(HostId host, const std::string& cause);
+  // Any but those of standard I/O. Throws an Error if it is about a rank of another host.
+  void handle(HostId host, const control::Report& report);
 
-  // A daemon's reports. They throw an Error if one is about a rank of another host.
-  void handle(HostId host, const control::Prepared& report);
-  void handle(HostId host, const control::Joined& report);
-  void handle(HostId host, const control::Location& report);
-  void handle(HostId host, const control::Lookup& report);
-  void handle(HostId host, const control::BeganFinishing& report);
-  void handle(HostId host, const control::Finalized& report);
-  void handle(HostId host, const control::Aborted& report);
-  void handle(HostId host, const control::Vanished& report);
-  void handle(HostId host, const control::Exited& report);
-  void handle(HostId host, const control::Remark& report);
-  void handle(HostId host, const control::Trouble& report);
-  void handle(HostId host, const control::Leaving& report);
-  void handle(HostId host, const control::Done& report);
-  void handle(HostId, const auto&) {}
+  void on_stored(const Stored& stored);
+  void on_timer() { agenda_.advance(); }
 
   // From outside the job.
+  control::OperationId submit(control::Request request) override;
+  JobStatus status() const override;
+  void inquire(std::uint64_t number) override { send_all(control::Inquiry{number}); }
   void pass_signal(int signal);
   void time_out();
   // The first reason to end the job stands. An empty message is not shown.
@@ -58,56 +39,76 @@ class Job {
   // Stops waiting for daemons that do not answer.
   void abandon_hosts();
 
-  bool started() const { return started_; }
+  const Roster& roster() const { return roster_; }
+  // The ranks have been started, or rebuilt.
+  bool running() const { return roster_.started && !restarting_; }
+  // Operations can still begin.
+  bool is_open() const { return !ending_ && !all_finishing_; }
   bool ending() const { return ending_; }
   bool over() const { return live_hosts_ == 0; }
   int exit_status() const { return status_.value_or(0); }
 
  private:
-  struct Host {
-    enum class State { unused, launching, connected, prepared, gone };
-    State state = State::unused;
-    std::string name;
-    bool reachable() const { return state == State::connected || state == State::prepared; }
-  };
-  struct Rank {
-    HostId host{};
-    bool joined = false;
-    bool working = true;  // has neither entered MPI_Finalize nor ended
-    bool finalized = false;
-    bool lost = false;
-    bool exited = false;
-  };
+  using Host = Roster::Host;
+  using Rank = Roster::Rank;
 
-  Host& host_at(HostId host) { return hosts_.at(static_cast<std::size_t>(host)); }
+  void note(HostId host, const control::Prepared& report);
+  void note(HostId host, const control::Joined& report);
+  void note(HostId host, const control::Location& report);
+  void note(HostId host, const control::Withdrawn& report);
+  void note(HostId host, const control::Lookup& report);
+  void note(HostId host, const control::BeganFinishing& report);
+  void note(HostId host, const control::Finalized& report);
+  void note(HostId host, const control::Aborted& report);
+  void note(HostId host, const control::Vanished& report);
+  void note(HostId host, const control::Exited& report);
+  void note(HostId host, const control::Remark& report);
+  void note(HostId host, const control::Trouble& report);
+  void note(HostId host, const control::Leaving& report);
+  void note(HostId host, const control::Done& report);
+  void note(HostId host, const control::Petitioned& report);
+  void note(HostId host, const control::StepDoneBy& report);
+  void note(HostId host, const control::StandingOf& report);
+  void note(HostId host, const control::TransitReport& report);
+  static void note(HostId, const control::Output&) {}
+  static void note(HostId, const control::InputTaken&) {}
+
+  void launch(HostId host) override;
+  void give_up(HostId host, const std::string& cause) override;
+  void lose_in_transit(std::uint32_t index, const std::string& cause) override;
+  void send_all(const control::Order& order) override;
+  const char* closed_because() override;
+  void conclude(const Operation& operation) override;
+
   Rank& rank_of(HostId host, std::uint32_t index);
-  std::string describe(std::uint32_t index);
-  void send_all(const control::Order& order);
+  const char* state_of(std::uint32_t index) const;
   void answer_askers(const control::Location& location);
   void record_failure(int status, const std::string& message);
   void lose_rank(std::uint32_t index);
   void fail_absentees();
+  void retire(HostId host, const std::string& cause);
   void lose_host(HostId host, const std::string& cause);
-  void retire(Host& host);
   void stop_working(Rank& rank);
-  void count_exit(Rank& rank);
+  void count_exit(std::uint32_t index);
   void stop_daemons(int signal);
 
-  const std::uint32_t id_;
+  const Settings settings_;
   const bool survives_failures_;
-  Effects& effects_;
-  std::vector<Host> hosts_;
-  std::vector<Rank> ranks_;
+  JobEffects& effects_;
+  Roster roster_;
+  Agenda agenda_;
   Directory<HostId> directory_;
-  std::vector<std::uint32_t> absentees_;  // exited well without MPI, which is fine if all do
+  std::vector<std::uint32_t> absentees_;   // exited well without MPI, which is fine if all do
+  std::vector<control::Location> losses_;  // for daemons that start after them
+  std::vector<int> held_signals_;
   std::size_t live_hosts_ = 0;
   std::size_t unprepared_hosts_ = 0;
   std::size_t working_ranks_ = 0;
   std::size_t live_ranks_ = 0;
   std::optional<int> status_;
-  bool crowded_ = false;
   bool uses_mpi_ = false;
-  bool started_ = false;
+  bool restarting_ = false;
+  bool all_finishing_ = false;
   bool ending_ = false;
 };
 

@@ -80,8 +80,11 @@ class Transport::Handshake final : public SocketConnection {
   Channel::Side side_;
 };
 
-Transport::Transport(Poller& control_events, std::uint32_t local_ranks, bool crowded)
-    : hub_{control_events, crowded, {}} {
+Transport::Transport(Poller& control_events)
+    : hub_{control_events, false, {}}, shape_(shape_with(bulk_bytes_max)) {}
+
+void Transport::suit(std::uint32_t local_ranks, bool crowded) {
+  hub_.crowded = crowded;
   const std::uint32_t budget = crowded ? bulk_bytes_per_crowded_rank : bulk_bytes_per_rank;
   shape_ = shape_with(std::clamp(std::bit_floor(budget / std::max(local_ranks, 1U)), bulk_bytes_min,
                                  bulk_bytes_max));

@@ -15,11 +15,14 @@ namespace shoal::transport::shm {
 
 class Transport {
  public:
+  explicit Transport(Poller& control_events);
+
   // Rings are smaller where `local_ranks` is large, for each rank may have one to every other.
-  Transport(Poller& control_events, std::uint32_t local_ranks, bool crowded);
+  void suit(std::uint32_t local_ranks, bool crowded);
 
   // Returns the number by which others dial this process.
   std::uint64_t listen();
+  void stop_listening() { listener_.reset(); }
   std::unique_ptr<Connection> dial(std::uint64_t name);
   std::unique_ptr<Connection> accept();
   std::unique_ptr<transport::Channel> open_loop(Reader& reader);

@@ -16,6 +16,7 @@ class Transport {
   // Listens on `address`, or on every interface if that is 0, and returns the port. Connections
   // that this process dials come from that address too.
   std::uint16_t listen(std::uint32_t address);
+  void stop_listening() { listener_.reset(); }
   std::unique_ptr<Connection> dial(std::uint32_t address, std::uint16_t port);
   std::unique_ptr<Connection> accept();
   // The address of the last peer that answered a dial, or 0.

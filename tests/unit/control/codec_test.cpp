@@ -18,15 +18,16 @@ TEST(Codec, JoinKeepsItsBytes) {
 
 TEST(Codec, AdmittedKeepsEveryField) {
   const Admitted sent{
-      {7, 9}, random_token<Secret>(), {{HostId{2}, 3}, {HostId{0}, 70000}}, 4, 5, 6, 8, true, true};
+      {7, 9}, random_token<Secret>(), {{HostId{2}, 3}, {HostId{0}, 70000}}, 4, 5, {6, 8, true},
+      true};
   const auto got = std::get<Admitted>(decode_to_rank(body_of(encode(ToRank{sent}))));
   EXPECT_EQ(got.self, sent.self);
   EXPECT_EQ(got.secret, sent.secret);
   ASSERT_EQ(got.placement.size(), 2U);
   EXPECT_EQ(got.placement[0].host, HostId{2});
   EXPECT_EQ(got.placement[1].ranks, 70000U);
-  EXPECT_EQ(std::tuple(got.application_number, got.universe_size, got.neighbourhood.ranks, got.neighbourhood.cores,
-                       got.neighbourhood.throttled, got.job_crowded),
+  EXPECT_EQ(std::tuple(got.application_number, got.universe_size, got.neighbourhood.ranks,
+                       got.neighbourhood.cores, got.neighbourhood.throttled, got.job_crowded),
             std::tuple(4U, 5U, 6U, 8U, true, true));
 }
 

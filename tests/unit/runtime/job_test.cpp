@@ -16,14 +16,14 @@ constexpr std::uint32_t job_id = 77;
 constexpr HostId a{0}, b{2};
 
 // Ranks 0 and 1 on host a, 2 and 3 on host b, and a host between them with none.
-class JobTest : public testing::Test, public Job::Effects {
+class JobTest : public testing::Test, public JobEffects {
  protected:
   void begin(JobSpec::OnFailure policy = JobSpec::OnFailure::abort) {
     JobSpec spec;
     spec.hosts = {{"a"}, {"idle"}, {"b"}};
     spec.ranks = {{0, a}, {0, a}, {0, b}, {0, b}};
     spec.on_failure = policy;
-    job.emplace(spec, job_id, *this);
+    job.emplace(spec, job_id, read_settings([](const char*) { return nullptr; }), *this);
     job->begin();
   }
   void run(JobSpec::OnFailure policy = JobSpec::OnFailure::abort) {
@@ -56,6 +56,19 @@ class JobTest : public testing::Test, public Job::Effects {
   void cancel_daemon(HostId host) override { cancelled.push_back(host); }
   void send(HostId host, const Order& order) override { sent.push_back({host, order}); }
   void tell_user(const std::string& message) override { told.push_back(message); }
+
+  // The simulator tests the operations.
+  Instant now() const override { return {}; }
+  void set_timer(Instant) override {}
+  void hold_input(std::uint32_t) override {}
+  void follow_input(std::uint32_t, HostId, HostId) override {}
+  void open_checkpoint(OperationId, const std::string&, bool) override {}
+  void commit_checkpoint(OperationId, const SavedJob&) override {}
+  void abandon_checkpoint() override {}
+  void operation_advanced(OperationId, const char*, std::uint64_t) override {}
+  void operation_ended(OperationId, const Outcome&) override {}
+  void happened(const Event&) override {}
+  void rank_answered(std::uint32_t, const Standing&) override {}
 
   std::optional<Job> job;
   std::vector<HostId> started, cancelled;

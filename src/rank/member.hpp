@@ -1,0 +1,75 @@
+// A process as a member of its job: its parts, and what ties them to the daemon and the transports.
+#pragma once
+
+#include "mpi/instance.hpp"
+#include "rank/control_thread.hpp"
+#include "rank/imaging.hpp"
+#include "transport/host_network.hpp"
+
+namespace shoal::rank {
+
+// See Process, whose calls these are.
+class Member final : engine::Surroundings, Participant::Effects, ControlThread::Listener {
+ public:
+  Member(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk, void (*after_move)());
+  Member(const Member&) = delete;
+  ~Member();
+
+  mpi::Instance& instance() { return instance_; }
+  void finalize();
+  [[noreturn]] void abort(int status, const std::string& reason);
+
+ private:
+  Instant now() const override { return Clock::now(); }
+  void set_alarm(Instant when) override { alarm_.set(when); }
+  void look_up(ProcessId process) override { report(control::Lookup{process}); }
+  void warn(std::string_view message) override;
+  [[noreturn]] void end_job(std::string_view reason) override { abort(1, std::string(reason)); }
+
+  void report(const control::FromRank& message) override;
+  control::Address listen(bool for_other_hosts) override;
+  void stop_listening() override { network_->stop_listening(); }
+  bool start_hooks(Occasion occasion) override;
+  bool start_notice(const control::step::Notice& notice) override;
+  void start_survey(const control::step::Offer& offer) override { imaging_.start_survey(offer); }
+  void start_offer(control::OperationId operation, const control::step::Offer& offer) override;
+  void start_copy() override { imaging_.start_copy(); }
+  void freeze() override { freezing_ = true; }
+  void drop_image(control::OperationId operation) override { imaging_.drop(operation); }
+  std::vector<std::uint32_t> companions() override { return instance_.companions(); }
+  std::vector<control::PlanChange> propose_plans(const control::step::Propose& news) override;
+  void adopt_plans(const std::vector<control::PlanChange>& changes) override;
+
+  void on_message(control::ToRank& message) override;
+  void on_bell() override;
+  bool after_turn() override;
+
+  void serve_alone(const control::Petition& petition);
+  void arrive(const control::Arrived& arrival);
+  void suit(const control::Neighbourhood& neighbourhood);
+
+  engine::Gate& gate_;
+  Desk& desk_;
+  void (*const after_move_)();
+  const Settings settings_;
+  std::optional<DaemonLink> daemon_;
+  const control::Admitted admission_;
+  const mpi::Startup startup_;
+  Alarm alarm_;
+  const std::shared_ptr<const Bell> bell_ = std::make_shared<Bell>();
+  const std::unique_ptr<transport::HostNetwork> network_;
+  engine::Core core_;
+  engine::Engine engine_;
+  mpi::Instance instance_;
+  Participant participant_;
+  Imaging imaging_;
+  Errands callbacks_;
+  std::uint64_t checkpoint_ticket_ = 0;
+  bool freezing_ = false;
+  bool finishing_ = false;
+  bool all_finishing_ = false;
+  bool released_ = false;
+  std::optional<ControlThread> control_thread_;
+};
+
+}  // namespace shoal::rank

@@ -1,0 +1,43 @@
+// All that a Job does to the world. None of these may call back into the job.
+#pragma once
+
+#include "base/clock.hpp"
+#include "control/daemon_messages.hpp"
+#include "runtime/checkpoint/saved_job.hpp"
+#include "runtime/coordinator/job_view.hpp"
+
+namespace shoal::runtime {
+
+class JobEffects : public JobView::Listener {
+ public:
+  virtual Instant now() const = 0;
+  // Asks for Job::on_timer(). It replaces the earlier request.
+  virtual void set_timer(Instant when) = 0;
+
+  virtual void start_daemon(HostId host) = 0;
+  // Nothing more is heard of it, and it ends when it notices.
+  virtual void cancel_daemon(HostId host) = 0;
+  virtual void send(HostId host, const control::Order& order) = 0;
+  virtual void tell_user(const std::string& message) = 0;
+
+  // Standard input, around a rank's move.
+  virtual void hold_input(std::uint32_t index) = 0;
+  virtual void follow_input(std::uint32_t index, HostId from, HostId to) = 0;
+
+  // As in CheckpointWriter, in order. The first two are answered by Job::on_stored().
+  virtual void open_checkpoint(control::OperationId operation, const std::string& destination,
+                               bool dry_run) = 0;
+  virtual void commit_checkpoint(control::OperationId operation, const SavedJob& saved) = 0;
+  virtual void abandon_checkpoint() = 0;
+
+ protected:
+  ~JobEffects() = default;
+};
+
+struct Stored {
+  control::OperationId operation = 0;
+  std::string folder;   // from open_checkpoint()
+  std::string failure;  // or empty
+};
+
+}  // namespace shoal::runtime

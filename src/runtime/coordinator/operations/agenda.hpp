@@ -1,0 +1,65 @@
+// A job's operations: they wait in order, and run one at a time.
+#pragma once
+
+#include <deque>
+
+#include "runtime/coordinator/operations/operation.hpp"
+
+namespace shoal::runtime {
+
+class Agenda {
+ public:
+  class Owner : public Operation::Owner {
+   public:
+    // Why no operation can begin any more, or null.
+    virtual const char* closed_because() = 0;
+    virtual void conclude(const Operation& operation) = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+
+  Agenda(Roster& roster, const Settings& settings, JobEffects& effects, Owner& owner)
+      : roster_(roster), settings_(settings), effects_(effects), owner_(owner) {}
+
+  // The operation begins in a later advance().
+  control::OperationId submit(control::Request request, std::optional<Petitioner> petitioner);
+  void begin_with_restart(const SavedJob& saved);
+
+  // The running operation, if it has that number.
+  Operation* find(control::OperationId id) {
+    return running_ && running_->id() == id ? running() : nullptr;
+  }
+  Operation* running() const { return running_.get(); }
+  std::size_t waiting() const { return queue_.size(); }
+
+  // Follows any event. It sets the timer.
+  void advance();
+
+ private:
+  struct Entry {
+    control::OperationId id = 0;
+    control::Request request;
+    std::optional<Petitioner> petitioner;
+  };
+
+  Operation::Context context(control::OperationId id) const {
+    return {id, roster_, settings_, effects_, owner_};
+  }
+  void begin(Entry entry);
+  void wind_up();
+  void answer(control::OperationId id, const control::Outcome& outcome);
+
+  Roster& roster_;
+  const Settings& settings_;
+  JobEffects& effects_;
+  Owner& owner_;
+  std::deque<Entry> queue_;
+  std::unique_ptr<Operation> running_;
+  std::optional<Petitioner> petitioner_;  // of the running one
+  bool submitted_ = false;                // the running one came through submit()
+  control::OperationId last_id_ = 0;
+  Instant timer_ = Instant::max();
+};
+
+}  // namespace shoal::runtime

@@ -1,0 +1,181 @@
+// Saves every rank. See control/transit_messages.hpp.
+//
+// No image is begun before all ranks are parked, so that together they show one moment, in the
+// ranks' files too.
+#include <array>
+
+#include "runtime/coordinator/operations/operation.hpp"
+
+namespace shoal::runtime {
+namespace {
+
+class Checkpointing final : public Operation {
+ public:
+  Checkpointing(const Context& context, control::request::Checkpoint request,
+                std::optional<Petitioner> petitioner)
+      : Operation(context),
+        request_(std::move(request)),
+        petitioner_(petitioner),
+        ranks_(roster_.all_ranks()),
+        saved_{roster_.job, {}, std::vector<SavedRank>(ranks_.size())} {
+    for (const std::uint32_t index : ranks_) {
+      if (roster_.ranks[index].ended()) on_rank_ended(index);
+    }
+  }
+
+  const char* name() const override { return "checkpoint"; }
+
+  void on_transit(HostId, const control::TransitReport& report) override {
+    namespace transit = control::transit;
+    const std::uint32_t index = report.index;
+    if (index >= ranks_.size() || stage_ > Stage::write) return;
+    if (const auto* progress = std::get_if<transit::Progress>(&report.what)) {
+      note_progress(index, progress->bytes);
+    } else if (std::holds_alternative<transit::Parked>(report.what) && stage_ == Stage::freeze) {
+      awaited_.erase(index);
+    } else if (const auto* saved = std::get_if<transit::Saved>(&report.what)) {
+      saved_.ranks[index].image = saved->image;
+      saved_.ranks[index].input = saved->input;
+      outcome_.bytes += saved->image.bytes;
+      awaited_.erase(index);
+      allow(settings_.operation_timeout);
+    } else if (const auto* failed = std::get_if<transit::Failed>(&report.what)) {
+      fail(rank_error_, text("{}: {}", roster_.describe(index), printable_lines(failed->cause)));
+    }
+  }
+
+  void on_stored(const Stored& stored) override {
+    if (!std::exchange(storing_, false)) return;
+    if (stage_ == Stage::open) saved_.folder = stored.folder;
+    if (stored.failure.empty()) return;
+    fail(stage_ == Stage::open ? ErrorClass::unsupported_operation : ErrorClass::other,
+         printable_lines(stored.failure));
+  }
+
+  // Once the images are written, the checkpoint does not need the rank.
+  void on_rank_ended(std::uint32_t index) override {
+    awaited_.erase(index);
+    if (stage_ > Stage::write) return;
+    fail(stage_ <= Stage::wait ? ErrorClass::unsupported_operation : ErrorClass::other,
+         text("rank {} has ended", index));
+  }
+
+  void cancel() override {
+    abandon_files();
+    Operation::cancel();
+  }
+
+ private:
+  enum class Stage : std::uint8_t { fresh, wait, open, check, freeze, write, commit, resume, undo };
+  static constexpr std::array stage_names{"",      "wait",   "open",   "check", "freeze",
+                                          "write", "commit", "resume", "undo"};
+
+  void go_to(Stage stage) { enter(stage_names.at(static_cast<std::size_t>(stage_ = stage))); }
+
+  void next() override {
+    if (stage_ == Stage::undo) {
+      abandon_files();
+      return finish();
+    }
+    if (stage_ == Stage::check && request_.dry_run) {
+      pass_the_point_of_return();
+      return undo();
+    }
+    if (stage_ == Stage::commit) {
+      pass_the_point_of_return();
+      has_files_ = false;
+      if (request_.stop) return conclude(Sequel::stop);
+    }
+    if (stage_ == Stage::resume) return conclude(Sequel::nothing);
+    go_to(static_cast<Stage>(static_cast<int>(stage_) + 1));
+  }
+
+  void undo() override {
+    storing_ = false;
+    go_to(Stage::undo);
+  }
+
+  void act() override {
+    switch (stage_) {
+      case Stage::open:
+        storing_ = has_files_ = true;
+        return effects_.open_checkpoint(id_, request_.folder, request_.dry_run);
+      case Stage::check: return offer();
+      case Stage::freeze:
+        frozen_at_ = effects_.now();
+        return step_each(ranks_, control::step::Freeze{});
+      case Stage::write:
+        awaited_.insert(ranks_.begin(), ranks_.end());
+        return order_all(control::transit::Write{});
+      case Stage::commit: storing_ = true; return effects_.commit_checkpoint(id_, saved_);
+      case Stage::resume:
+      case Stage::undo:
+        if (!offered_) return;
+        await_steps(ranks_, control::step::Kind::thaw);
+        return order_all(control::transit::Release{.source = true});
+      default: return;
+    }
+  }
+
+  bool stage_is_done() const override {
+    if (stage_ == Stage::wait) return roster_.started && absent(ranks_).empty();
+    return awaited_.empty() && !storing_;
+  }
+
+  void time_out() override {
+    if (stage_ == Stage::wait) return fail_for_absentees(ranks_);
+    if (!storing_) return Operation::time_out();
+    fail(ErrorClass::other, text("the folder {} has not answered within {} s",
+                                 printable(request_.folder), settings_.operation_timeout.count()));
+  }
+
+  void offer() {
+    offered_ = true;
+    rank_error_ = ErrorClass::unsupported_operation;
+    await_steps(ranks_, control::step::Kind::offer);
+    for (const std::uint32_t index : ranks_) {
+      const bool asked = petitioner_ && petitioner_->index == index;
+      order(
+          roster_.ranks[index].host, index,
+          control::transit::Save{saved_.folder, request_.dry_run, asked ? petitioner_->ticket : 0});
+    }
+  }
+
+  void take(std::uint32_t index, const control::StepDone& done) override {
+    if (stage_ == Stage::check) saved_.ranks[index].companions = done.companions;
+  }
+
+  void order_all(const decltype(control::TransitOrder::what)& what) {
+    for (const std::uint32_t index : ranks_) order(roster_.ranks[index].host, index, what);
+  }
+
+  void abandon_files() {
+    if (std::exchange(has_files_, false)) effects_.abandon_checkpoint();
+  }
+
+  void conclude(Sequel sequel) {
+    outcome_.stall_us =
+        std::chrono::duration_cast<std::chrono::microseconds>(effects_.now() - frozen_at_).count();
+    finish(Event{"checkpointed", "the job is saved in " + printable(request_.folder)}, sequel);
+  }
+
+  const control::request::Checkpoint request_;
+  const std::optional<Petitioner> petitioner_;
+  const std::vector<std::uint32_t> ranks_;
+  SavedJob saved_;
+  Stage stage_ = Stage::fresh;
+  bool storing_ = false;
+  bool has_files_ = false;  // that are not yet a checkpoint
+  bool offered_ = false;
+  Instant frozen_at_;
+};
+
+}  // namespace
+
+std::unique_ptr<Operation> make_checkpoint(const Operation::Context& context,
+                                           control::request::Checkpoint request,
+                                           std::optional<Petitioner> petitioner) {
+  return std::make_unique<Checkpointing>(context, std::move(request), petitioner);
+}
+
+}  // namespace shoal::runtime

@@ -1,0 +1,145 @@
+// An operation on a job: a series of stages, each of which sends orders and awaits their answers.
+// A stage that goes without progress for too long fails. It does no I/O and keeps no clock.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <optional>
+#include <set>
+#include <utility>
+
+#include "base/settings.hpp"
+#include "runtime/coordinator/job_effects.hpp"
+#include "runtime/coordinator/roster.hpp"
+
+namespace shoal::runtime {
+
+class Operation {
+ public:
+  // What an operation asks of its job. The calls may lead to on_loss(), or to the job's end.
+  class Owner {
+   public:
+    virtual void launch(HostId host) = 0;
+    // Takes the host for lost, with any ranks that it has.
+    virtual void give_up(HostId host, const std::string& cause) = 0;
+    // The rank has no process any more.
+    virtual void lose_in_transit(std::uint32_t index, const std::string& cause) = 0;
+    virtual void send_all(const control::Order& order) = 0;
+
+   protected:
+    ~Owner() = default;
+  };
+  struct Context {
+    control::OperationId id;
+    Roster& roster;
+    const Settings& settings;
+    JobEffects& effects;
+    Owner& owner;
+  };
+  // What the job is to do after it.
+  enum class Sequel : std::uint8_t { nothing, replan, stop, end };
+
+  explicit Operation(const Context& context);
+  virtual ~Operation() = default;
+
+  // Events. They only take note, and advance() is to follow.
+  void on_step_done(std::uint32_t index, const control::StepDone& done);
+  virtual void on_transit(HostId, const control::TransitReport&) {}
+  virtual void on_stored(const Stored&) {}
+  virtual void on_host_lost(HostId, const std::string& /*cause*/) {}
+  virtual void on_rank_ended(std::uint32_t index) { awaited_.erase(index); }
+  // The job is ending, so there is nothing to take back but files.
+  virtual void cancel();
+
+  void advance();
+  bool over() const { return over_; }
+  Instant deadline() const { return due_; }
+
+  control::OperationId id() const { return id_; }
+  // Such as "move".
+  virtual const char* name() const = 0;
+  const control::Outcome& outcome() const { return outcome_; }
+  const std::optional<Event>& event() const { return event_; }
+  Sequel sequel() const { return sequel_; }
+  // A signal to the rank might now go to a process that will not run again.
+  virtual bool is_moving(std::uint32_t /*index*/) const { return false; }
+  virtual bool holds_signals() const { return false; }
+
+ protected:
+  // Each of these two ends in enter() or finish().
+  virtual void next() = 0;
+  virtual void undo() = 0;
+  // Sends the stage's orders.
+  virtual void act() = 0;
+  virtual bool stage_is_done() const { return awaited_.empty(); }
+  virtual void time_out();
+  virtual void take(std::uint32_t /*index*/, const control::StepDone&) {}
+
+  void enter(const char* stage_name);
+  void finish(std::optional<Event> event = {}, Sequel sequel = Sequel::nothing);
+  // Notes a cause. The operation is undone when the stage ends, or with fail() at once.
+  void blame(ErrorClass error, const std::string& cause);
+  void fail(ErrorClass error, const std::string& cause);
+  // From here on, a failure is only noted.
+  void pass_the_point_of_return() { may_undo_ = false; }
+  void allow(Duration time);
+  void note_progress(std::uint32_t index, std::uint64_t bytes);
+  bool has_acted() const { return acted_; }
+
+  // Sends the step, and awaits its answers.
+  void step_all(decltype(control::Step::what) what);
+  void step_each(const std::vector<std::uint32_t>& ranks,
+                 const decltype(control::Step::what)& what);
+  void await_steps(const std::vector<std::uint32_t>& ranks, control::step::Kind kind);
+  void order(HostId host, std::uint32_t index, decltype(control::TransitOrder::what) what);
+  // The ranks that have yet to call MPI_Init.
+  std::vector<std::uint32_t> absent(const std::vector<std::uint32_t>& ranks) const;
+  void fail_for_absentees(const std::vector<std::uint32_t>& ranks);
+
+  const control::OperationId id_;
+  Roster& roster_;
+  const Settings& settings_;
+  JobEffects& effects_;
+  Owner& owner_;
+  control::Outcome outcome_;
+  std::set<std::uint32_t> awaited_;
+  // The class of a failure that a rank reports.
+  ErrorClass rank_error_ = ErrorClass::other;
+
+ private:
+  const char* stage_name_ = nullptr;
+  std::optional<control::step::Kind> awaited_kind_;
+  Instant due_;  // to act, and then for the answers
+  bool acted_ = true;
+  bool hurry_ = false;
+  bool may_undo_ = true;
+  bool over_ = false;
+  std::size_t causes_left_out_ = 0;
+  std::map<std::uint32_t, std::uint64_t> bytes_by_rank_;
+  std::uint64_t bytes_so_far_ = 0;
+  std::optional<Event> event_;
+  Sequel sequel_ = Sequel::nothing;
+};
+
+std::unique_ptr<Operation> make_operation(const Operation::Context& context,
+                                          control::request::Pause);
+std::unique_ptr<Operation> make_operation(const Operation::Context& context,
+                                          control::request::Resume);
+std::unique_ptr<Operation> make_operation(const Operation::Context& context,
+                                          control::request::Notify request);
+std::unique_ptr<Operation> make_operation(const Operation::Context& context,
+                                          control::request::Move request);
+
+// Who asked for an operation, if a rank did.
+struct Petitioner {
+  std::uint32_t index = 0;
+  std::uint64_t ticket = 0;
+};
+std::unique_ptr<Operation> make_checkpoint(const Operation::Context& context,
+                                           control::request::Checkpoint request,
+                                           std::optional<Petitioner> petitioner);
+std::unique_ptr<Operation> make_restart(const Operation::Context& context, const SavedJob& saved);
+// Has the communicators agree on plans that suit the ranks' new places.
+std::unique_ptr<Operation> make_replan(const Operation::Context& context);
+
+}  // namespace shoal::runtime

@@ -1,0 +1,102 @@
+#include "runtime/coordinator/standing_orders.hpp"
+
+#include <csignal>
+
+namespace shoal::runtime {
+namespace {
+
+std::string causes_of(const control::Outcome& outcome) {
+  std::string lines;
+  for (const std::string& cause : outcome.causes) lines += "\n  " + cause;
+  return lines;
+}
+
+}  // namespace
+
+StandingOrders::StandingOrders(EventLoop& loop, Job& job, JobEffects& effects,
+                               CheckpointSpec checkpoints, std::uint64_t move_seed)
+    : job_(job),
+      effects_(effects),
+      checkpoints_(std::move(checkpoints)),
+      period_(loop),
+      move_seed_(move_seed),
+      random_(move_seed),
+      rest_(loop) {}
+
+void StandingOrders::begin() {
+  await_period();
+  if (move_seed_ != 0) random_operation_ = job_.submit(last_request_ = random_request());
+}
+
+// The period runs from the end of the last one, so that a slow disk leaves the job time to work.
+void StandingOrders::await_period() {
+  if (!checkpoints_.period) return;
+  period_.set(*checkpoints_.period, [this] {
+    periodic_ = job_.submit(control::request::Checkpoint{checkpoints_.folder});
+  });
+}
+
+void StandingOrders::checkpoint_and_stop() {
+  if (stopping_ != 0) return;
+  stopping_ = job_.submit(control::request::Checkpoint{checkpoints_.folder, true});
+}
+
+void StandingOrders::operation_ended(control::OperationId operation,
+                                     const control::Outcome& outcome) {
+  if (operation == random_operation_) return note_random_outcome(outcome);
+  if (operation != periodic_ && operation != stopping_) return;
+  if (!outcome.done() && job_.is_open()) {
+    effects_.tell_user(text("no checkpoint was written, and the job goes on{}:{}",
+                            operation == periodic_ ? " until the next is tried" : "",
+                            causes_of(outcome)));
+  }
+  if (operation == stopping_) {
+    stopping_ = 0;
+  } else if (job_.is_open()) {
+    await_period();
+  }
+}
+
+// Mostly soon after the last one, so that short programs are hit too.
+void StandingOrders::note_random_outcome(const control::Outcome& outcome) {
+  if (!outcome.done()) {
+    refusals_ += job_.is_open();
+  } else if (std::holds_alternative<control::request::Move>(last_request_)) {
+    ++moves_;
+  } else {
+    paused_ = std::holds_alternative<control::request::Pause>(last_request_);
+    pauses_ += paused_;
+  }
+  if (outcome.error == ErrorClass::other) {
+    return rest_.set({}, [this, causes = causes_of(outcome)] {
+      job_.end(1, "an operation at random failed:" + causes, SIGTERM);
+    });
+  }
+  if (!job_.is_open()) return;
+  const std::uint64_t rest_us_max = std::uint64_t{1000} << random_() % (paused_ ? 3 : 9);
+  rest_.set(std::chrono::microseconds(random_() % rest_us_max),
+            [this] { random_operation_ = job_.submit(last_request_ = random_request()); });
+}
+
+control::Request StandingOrders::random_request() {
+  const Roster& roster = job_.roster();
+  const bool is_first = random_operation_ == 0;
+  if (roster.hosts.size() == 1 || (!is_first && random_() % 4 < (paused_ ? 3U : 1U))) {
+    return paused_ ? control::Request{control::request::Resume{}} : control::request::Pause{};
+  }
+  const auto rank = static_cast<std::uint32_t>(random_() % roster.ranks.size());
+  const HostId source = roster.ranks[rank].host;
+  const std::size_t target =
+      (static_cast<std::size_t>(source) + 1 + random_() % (roster.hosts.size() - 1)) %
+      roster.hosts.size();
+  return control::request::Move{random_() % 4 == 0 ? roster.ranks_on(source) : std::vector{rank},
+                                roster.hosts[target].name};
+}
+
+void StandingOrders::report() const {
+  if (move_seed_ == 0) return;
+  effects_.tell_user(
+      text("at random: {} moves, {} pauses, {} refused", moves_, pauses_, refusals_));
+}
+
+}  // namespace shoal::runtime
