@@ -3,10 +3,11 @@
 // it dies before any rank has spoken to it.
 #include <signal.h>
 #include <stdio.h>
+#include <unistd.h>
 
 #include "../../mpi/p2p/payload.h"
 
-enum { READY, NEVER, LARGE = 4 * MIB };
+enum { PID, NEVER, LARGE = 4 * MIB };
 
 static char large[LARGE];
 static int victim;
@@ -20,16 +21,25 @@ static void check_failure(int code, int error_class) {
 
 static void check_lost(int code) { check_failure(code, MPI_ERR_PROC_ABORTED); }
 
+// A victim that killed itself on a message might die before the sender knew that it was received.
+static void kill_victim_when_all_are_here(MPI_Comm survivors, int pid) {
+  CHECK_OK(MPI_Barrier(survivors));
+  if (world_rank() == 0) CHECK_EQ(kill(pid, SIGKILL), 0);
+}
+
 static void pending_operations(MPI_Comm survivors) {
   MPI_Request requests[5];
   MPI_Status statuses[2];
+  int pid = 0;
+  CHECK_OK(MPI_Sendrecv_replace(&pid, 1, MPI_INT, victim, PID, victim, PID, MPI_COMM_WORLD,
+                                MPI_STATUS_IGNORE));
   MPI_Irecv(NULL, 0, MPI_BYTE, MPI_ANY_SOURCE, NEVER, survivors, &requests[0]);
   MPI_Irecv(NULL, 0, MPI_BYTE, victim, NEVER, MPI_COMM_WORLD, &requests[1]);
   MPI_Issend(NULL, 0, MPI_BYTE, victim, NEVER, MPI_COMM_WORLD, &requests[2]);
   MPI_Isend(large, LARGE, MPI_BYTE, victim, NEVER, MPI_COMM_WORLD, &requests[3]);
   MPI_Ibarrier(MPI_COMM_WORLD, &requests[4]);
   CHECK_OK(MPI_Bsend(large, LARGE, MPI_BYTE, victim, NEVER, MPI_COMM_WORLD));
-  CHECK_OK(MPI_Send(NULL, 0, MPI_BYTE, victim, READY, MPI_COMM_WORLD));
+  kill_victim_when_all_are_here(survivors, pid);
 
   check_failure(MPI_Waitall(2, requests, statuses), MPI_ERR_IN_STATUS);
   CHECK_CLASS(statuses[0].MPI_ERROR, MPI_ERR_PENDING);
@@ -75,10 +85,13 @@ int main(int argc, char** argv) {
   const int connected = strcmp(argv[1], "unconnected") != 0;
   victim = world_size() - 1;
   if (world_rank() == victim) {
-    for (int rank = 0; connected && rank < victim; ++rank) {
-      MPI_Recv(NULL, 0, MPI_BYTE, rank, READY, MPI_COMM_WORLD, MPI_STATUS_IGNORE);
+    if (!connected) raise(SIGKILL);
+    for (int rank = 0; rank < victim; ++rank) {
+      int pid = getpid();
+      MPI_Sendrecv_replace(&pid, 1, MPI_INT, rank, PID, rank, PID, MPI_COMM_WORLD,
+                           MPI_STATUS_IGNORE);
     }
-    raise(SIGKILL);
+    for (;;) pause();
   }
 
   MPI_Comm survivors = survivors_only();
