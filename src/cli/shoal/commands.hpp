@@ -1,0 +1,15 @@
+// The commands of `shoal`. Each prints its result, or throws.
+#pragma once
+
+#include "cli/shoal/invocation.hpp"
+
+namespace shoal::cli {
+
+void list_jobs(const Invocation& invocation);
+void show_status(const Invocation& invocation);
+void show_events(const Invocation& invocation);
+void show_info(const Invocation& invocation);
+// pause, resume, notify, move and checkpoint
+void run_operation(const Invocation& invocation);
+
+}  // namespace shoal::cli

@@ -1,0 +1,68 @@
+// `shoal info`: this build, this kernel, and the settings that a job started here would get.
+#include <cstdlib>
+#include <nlohmann/json.hpp>
+
+#include "base/settings.hpp"
+#include "base/version.hpp"
+#include "base/words.hpp"
+#include "cli/shoal/commands.hpp"
+#include "cli/shoal/output.hpp"
+#include "image/saver.hpp"
+#include "runtime/commands/protocol.hpp"
+
+namespace shoal::cli {
+namespace {
+
+nlohmann::json setting_fields(const SettingInfo& setting) {
+  std::string_view value;
+  for (const char* name : {setting.name, setting.alias}) {
+    const char* const found = name && value.empty() ? std::getenv(name) : nullptr;
+    if (found) value = trimmed(found);
+  }
+  return {{"name", setting.name},
+          {"value", value.empty() ? setting.default_value : value},
+          {"default", setting.default_value},
+          {"set", !value.empty()},
+          {"help", setting.help}};
+}
+
+std::string info_text(const nlohmann::json& info) {
+  std::string transports;
+  for (const nlohmann::json& transport : info["transports"]) {
+    transports += text("{}{}{}", transports.empty() ? "" : ", ", field_text(transport, "name"),
+                       transport["allowed"].get<bool>() ? "" : " (not allowed)");
+  }
+  const auto or_none = [](const std::string& value) { return value.empty() ? "-" : value; };
+  std::vector<std::vector<std::string>> rows{{"SETTING", "VALUE", "DEFAULT"}};
+  for (const nlohmann::json& setting : info["settings"]) {
+    rows.push_back({field_text(setting, "name"), or_none(field_text(setting, "value")),
+                    or_none(field_text(setting, "default"))});
+  }
+  return table_text({{"version", text("Shoal {}", version())},
+                     {"protocol", text("{} between a job's processes, {} for commands",
+                                       protocol_number, runtime::command_protocol)},
+                     {"transports", transports},
+                     {"live copy", info["live_copy"].get<bool>()
+                                       ? "yes: this kernel lets a rank run while it is copied"
+                                       : "no: on this kernel a rank stops while it is copied"}}) +
+         '\n' + table_text(rows);
+}
+
+}  // namespace
+
+void show_info(const Invocation& invocation) {
+  const Settings settings = read_settings([](const char* name) { return std::getenv(name); });
+  nlohmann::json info{{"version", version()},
+                      {"protocol", protocol_number},
+                      {"command_protocol", runtime::command_protocol},
+                      {"live_copy", false}};
+  info["transports"].push_back({{"name", "shm"}, {"allowed", settings.allow_shm}});
+  info["transports"].push_back({{"name", "tcp"}, {"allowed", settings.allow_tcp}});
+  for (const SettingInfo& setting : setting_table()) {
+    info["settings"].push_back(setting_fields(setting));
+  }
+  if (invocation.json) return print_success(invocation, std::move(info));
+  print(info_text(info));
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,173 @@
+// The only file that includes CLI11, which is slow to compile.
+#include "cli/shoal/invocation.hpp"
+
+#include <CLI/App.hpp>
+#include <CLI/Config.hpp>
+#include <CLI/Formatter.hpp>
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <filesystem>
+
+#include "base/error.hpp"
+#include "base/version.hpp"
+#include "base/words.hpp"
+#include "cli/shoal/failure.hpp"
+#include "cli/spelling.hpp"
+#include "runtime/commands/rank_ranges.hpp"
+
+namespace shoal::cli {
+namespace {
+
+struct CommandInfo {
+  std::string_view name;
+  std::string_view arguments;
+  std::string_view effect;
+};
+
+constexpr std::array<CommandInfo, 10> command_table{{
+    {"ps", "", "List your jobs on this host"},
+    {"status", "JOB [--all]", "Show a job's hosts, ranks, queues and pools"},
+    {"events", "JOB [--follow]", "Show what happened to a job"},
+    {"pause", "JOB", "Stop all of a job's communication"},
+    {"resume", "JOB", "Let a paused job communicate again"},
+    {"notify", "JOB TAG [TEXT]", "Run each rank's callback for TAG"},
+    {"move", "JOB RANK... --to HOST [--dry-run]", "Move live ranks to another host of the job"},
+    {"checkpoint", "JOB DIR [--stop] [--dry-run]", "Save a job in a folder"},
+    {"restart", "DIR [mpiexec's host flags]", "Run on from a checkpoint, in the foreground"},
+    {"info", "", "Show the version, transports and settings"},
+}};
+
+std::string synopsis(const CommandInfo& command) {
+  return std::string(trimmed(text("{} {}", command.name, command.arguments)));
+}
+
+std::string overview() {
+  std::string lines = "Usage: shoal COMMAND ...\n\n";
+  for (const CommandInfo& command : command_table) {
+    lines += text("  {:<41}{}\n", synopsis(command), command.effect);
+  }
+  return lines +
+         "\nJOB is a job's name or its id, as `shoal ps` shows them.\n"
+         "Each command takes --json, --progress and --help.\n";
+}
+
+const CommandInfo& find_command(const std::string& name) {
+  const auto& nearest = *std::ranges::min_element(
+      command_table, {}, [&](const CommandInfo& one) { return edit_distance(name, one.name); });
+  if (nearest.name == name) return nearest;
+  throw Failure("usage", {text("there is no command {}; {}", in_quotes(name),
+                               edit_distance(name, nearest.name) <= 2
+                                   ? text("did you mean '{}'?", nearest.name)
+                                   : "`shoal --help` lists them")});
+}
+
+int parse_tag(std::string_view words) {
+  int tag = 0;
+  const auto [end, error] = std::from_chars(words.begin(), words.end(), tag);
+  if (error != std::errc{} || end != words.end()) {
+    fail(ErrorClass::arg, "the tag {} is not a whole number of 32 bits", in_quotes(words));
+  }
+  return tag;
+}
+
+// ".." stays, for it may follow a symbolic link.
+std::string absolute_folder(const std::string& words) {
+  if (words.empty()) fail(ErrorClass::arg, "the folder's name is empty");
+  std::error_code error;
+  std::filesystem::path folder;
+  for (const std::filesystem::path& part : std::filesystem::absolute(words, error)) {
+    if (!part.empty() && part != ".") folder /= part;
+  }
+  if (error) fail(ErrorClass::arg, "cannot find the current folder: {}", error.message());
+  return folder;
+}
+
+// The words stay as they were typed: CLI11's conversions give some of them a meaning.
+CLI::Option* add_words(CLI::App& app, const std::string& name, const std::string& help,
+                       const std::function<void(const std::string&)>& store) {
+  const auto store_each = [store](const CLI::results_t& words) {
+    std::ranges::for_each(words, store);
+    return true;
+  };
+  return app.add_option(name, store_each, help)->required();
+}
+
+void add_arguments(CLI::App& app, Invocation& to) {
+  using Words = const std::string&;
+  const std::string& name = to.command;
+  app.add_flag("--json", to.json, "Print JSON, for a failure too");
+  app.add_flag("--progress", to.progress, "Print each step to standard error as a line");
+  if (name == "ps" || name == "info") return;
+  add_words(app, "JOB", "The job's name or id", [&](Words job) { to.job = job; });
+  if (name == "status") {
+    app.add_flag("-a,--all", to.all, "List every host and rank of a large job");
+  } else if (name == "events") {
+    app.add_flag("-f,--follow", to.follow, "Go on until the job ends");
+  } else if (name == "notify") {
+    add_words(app, "TAG", "As given to Shoal_On_notice",
+              [&](Words tag) { to.tag = parse_tag(tag); });
+    add_words(app, "TEXT", "The callback's data; put -- before one that begins with a dash",
+              [&](Words notice) { to.notice = notice; })
+        ->required(false);
+  } else if (name == "move") {
+    add_words(app, "RANK", "Numbers, lists and ranges, such as 3 0,2 8-11",
+              [&](Words ranks) { to.ranks += ranks + ','; })
+        ->expected(1, -1)
+        ->allow_extra_args();
+    add_words(app, "--to", "A host of the job", [&](Words host) {
+      to.host = host;
+    })->type_name("HOST");
+  } else if (name == "checkpoint") {
+    add_words(app, "DIR", "The folder, which is made if it is missing",
+              [&](Words folder) { to.folder = absolute_folder(folder); });
+    app.add_flag("--stop", to.stop, "End the job once it is saved; mpiexec exits with 75");
+  }
+  if (name == "move" || name == "checkpoint") {
+    app.add_flag("--dry-run", to.dry_run, "Only say what would stand in the way");
+  }
+}
+
+void read_arguments(const CommandInfo& command, std::vector<std::string> words, Invocation& to) {
+  CLI::App app(std::string(command.effect), "shoal " + to.command);
+  add_arguments(app, to);
+  std::ranges::reverse(words);
+  try {
+    app.parse(words);
+    if (to.command == "move") runtime::parse_rank_ranges(to.ranks, 0);
+  } catch (const CLI::CallForHelp&) {
+    to.printout = app.help();
+  } catch (const std::runtime_error& error) {
+    throw Failure("usage", {error.what(), "usage: shoal " + synopsis(command)});
+  }
+}
+
+}  // namespace
+
+void read_invocation(std::vector<std::string> words, Invocation& invocation) {
+  const auto end_of_flags = std::ranges::find(words, "--");
+  const auto has = [&](const char* flag) {
+    return std::find(words.begin(), end_of_flags, flag) != end_of_flags;
+  };
+  invocation.json = has("--json");
+  const auto name = std::ranges::find_if(
+      words, [](const std::string& word) { return word != "--json" && word != "--progress"; });
+  if (name == words.end()) {
+    throw Failure("usage", {"a command is needed; `shoal --help` lists them"});
+  }
+  if (*name == "--version" || *name == "-V") {
+    invocation.printout = text("shoal (Shoal) {}\n", version());
+  } else if (*name == "help" && name + 1 != words.end() && name[1] != "help") {
+    read_invocation({name[1], "--help"}, invocation);
+  } else if (*name == "--help" || *name == "-h" || *name == "help") {
+    invocation.printout = overview();
+  } else {
+    const CommandInfo& command = find_command(*name);
+    invocation.command = command.name;
+    words.erase(name);
+    if (command.name != "restart") return read_arguments(command, std::move(words), invocation);
+    invocation.words = std::move(words);
+  }
+}
+
+}  // namespace shoal::cli

@@ -1,0 +1,30 @@
+// What the user asked of `shoal`.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace shoal::cli {
+
+struct Invocation {
+  std::string command;   // empty until it is known
+  std::string printout;  // help or the version, to print in place of running the command
+  bool json = false;
+  bool progress = false;
+  std::string job;
+  bool all = false;                // status
+  bool follow = false;             // events
+  int tag = 0;                     // notify
+  std::string notice;              // notify
+  std::string ranks;               // move: such as "0-3,8"
+  std::string host;                // move
+  std::string folder;              // checkpoint: absolute
+  bool stop = false;               // checkpoint
+  bool dry_run = false;            // move, checkpoint
+  std::vector<std::string> words;  // restart: as they came
+};
+
+// Throws a Failure, after setting `command` and `json` so that it can be reported.
+void read_invocation(std::vector<std::string> words, Invocation& invocation);
+
+}  // namespace shoal::cli
