@@ -1,11 +1,13 @@
 """Test hosts: node1, node2, ... at 10.0.0.1, 10.0.0.2, ..., inside the sandbox.
 
-A host is a network, host-name, mount and time namespace with its own /dev/shm and runtime folder.
+A host is a network, host-name, mount and time namespace with its own /dev/shm and /run/local.
 Hosts share their other files and their process ids with the test. A namespace has no name, only a
 process that holds it, so that any number of clusters can run at once and none outlives its test.
 """
 
+import contextlib
 import os
+import pwd
 import shlex
 import subprocess
 import tempfile
@@ -16,6 +18,7 @@ from . import jobs, sandbox
 from .jobs import Mpiexec, Result, Word
 
 SECONDS_PER_DAY = 86400
+LOCAL_FOLDER = Path("/run/local")
 
 
 class Namespace:
@@ -55,11 +58,27 @@ class Host(Namespace):
             f"""hostname {self.name}
                 ip link set lo up
                 mount -t tmpfs tmpfs /dev/shm
-                mount -t tmpfs -o mode=700 tmpfs /run/user""",
+                mount -t tmpfs -o mode=700 tmpfs /run/user
+                mkdir -p {LOCAL_FOLDER}
+                mount -t tmpfs tmpfs {LOCAL_FOLDER}""",
         )
 
+    def path(self, path: Path) -> Path:
+        """How the test reaches what this host has at that path."""
+        return Path(f"/proc/{self.pid}/root{path}")
+
+    def processes(self) -> set[int]:
+        """The live processes on this host."""
+        ours = os.readlink(f"/proc/{self.pid}/ns/net")
+        found = set()
+        for pid in sandbox.processes():
+            with contextlib.suppress(FileNotFoundError, ProcessLookupError, PermissionError):
+                if os.readlink(f"/proc/{pid}/ns/net") == ours:
+                    found.add(pid)
+        return found
+
     def shm_files(self) -> list[str]:
-        return os.listdir(f"/proc/{self.pid}/root/dev/shm")
+        return os.listdir(self.path(Path("/dev/shm")))
 
     def packets_sent(self, interface: str) -> int:
         return sandbox.traffic_sent(interface, self.pid).packets
@@ -84,15 +103,15 @@ class Cluster:
         entries = "".join(f"{host.address} {host.name}\n" for host in self.hosts)
         Path("/run/hosts").write_text(self._hosts_file_before + entries)
         self.launcher = self._write_launcher()
-        self._wrapper: list[Word] = [*self.hosts[0].enter]
-        self._flags: list[Word] = ["-launcher-exec", self.launcher]
+        self.wrapper: list[Word] = [*self.hosts[0].enter]
+        self.flags: list[Word] = ["-launcher-exec", self.launcher]
 
     def __getitem__(self, index: int) -> Host:
         return self.hosts[index]
 
     def mpiexec(self, prefix: Path) -> Mpiexec:
         """mpiexec on the first host, able to reach the others."""
-        return Mpiexec(prefix, self._wrapper, self._flags)
+        return Mpiexec(prefix, self.wrapper, self.flags)
 
     def add_network(self, interface: str, subnet: str) -> None:
         """Joins the hosts by a new bridge; host N gets SUBNET.N/24 on `interface`."""
@@ -106,8 +125,18 @@ class Cluster:
         for number, host in enumerate(self.hosts, 1):
             host.ip(f"address add {subnet}.{number}/24 dev {interface}", f"link set {interface} up")
 
-    def start_sshd(self) -> None:
-        """Starts a real sshd on each host, which mpiexec() then reaches by plain `ssh`."""
+    def cut(self, host: Host) -> None:
+        """Drops all packets to and from the host. Its interface stays up, so nobody is told."""
+        self._switch.ip(f"link set {host.name}-eth0 nomaster")
+
+    def mend(self, *hosts: Host) -> None:
+        self._switch.ip(*(f"link set {host.name}-eth0 master br-eth0" for host in hosts))
+        for host in self.hosts:
+            host.ip("neighbour flush dev eth0")
+
+    def start_sshd(self, user: pwd.struct_passwd | None = None) -> None:
+        """Starts a real sshd on each host, which mpiexec() then reaches by plain `ssh`.
+        The key belongs to `user`, or to us."""
         folder = self._folder
         for key in ("host_key", "user_key"):
             jobs.run(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key])
@@ -123,6 +152,8 @@ class Cluster:
             "BatchMode yes\nKexAlgorithms curve25519-sha256\n"
         )
         self.ssh = self._write_script("ssh", f'exec /usr/bin/ssh -F {folder}/ssh_config "$@"')
+        if user:
+            self._admit(user)
         Path("/run/sshd").mkdir(mode=0o755, exist_ok=True)
         for host in self.hosts:
             self._servers.append(host.start(
@@ -131,8 +162,8 @@ class Cluster:
             ))
         for host in self.hosts:
             sandbox.wait_until(lambda: ":22" in host.run("ss", "-Hltn").stdout)
-        self._wrapper += ["env", f"PATH={folder}:{os.environ['PATH']}"]
-        self._flags = []
+        self.wrapper += ["env", f"PATH={folder}:{os.environ['PATH']}"]
+        self.flags = []
 
     def close(self) -> None:
         for server in self._servers:
@@ -141,6 +172,18 @@ class Cluster:
         for namespace in (*self.hosts, self._switch):
             namespace.close()
         Path("/run/hosts").write_text(self._hosts_file_before)
+
+    def _admit(self, user: pwd.struct_passwd) -> None:
+        """Gives the user the key, and on the hosts a home and a shell, which `nobody` lacks."""
+        for path in (self._folder, *self._folder.iterdir()):
+            if not path.name.startswith("host_key"):
+                os.chown(path, user.pw_uid, user.pw_gid)
+        passwd = self._folder / "passwd"
+        passwd.write_text(f"{user.pw_name}:*:{user.pw_uid}:{user.pw_gid}::{self._folder}:/bin/sh\n"
+                          + Path("/etc/passwd").read_text())
+        passwd.chmod(0o644)
+        for host in self.hosts:
+            host.run("mount", "--bind", passwd, "/etc/passwd")
 
     def _write_launcher(self) -> Path:
         """Like ssh: skips options, then a shell on the host gets the words and few variables."""

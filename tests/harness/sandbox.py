@@ -34,6 +34,14 @@ def process_state(pid: int) -> str | None:
     return None if state in "ZX" else state
 
 
+def name_of(pid: int) -> str | None:
+    """The name that ps shows; None if the process is gone."""
+    try:
+        return Path(f"/proc/{pid}/comm").read_text().rstrip("\n")
+    except (FileNotFoundError, ProcessLookupError):
+        return None
+
+
 def processes() -> set[int]:
     """The live processes of the sandbox, on all of its test hosts."""
     assert inside(), "outside a sandbox, these would be other people's processes"

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import jobs, sandbox
+from harness import jobs, sandbox, sites
 from harness.hosts import Cluster
 
 
@@ -99,3 +99,39 @@ def imb():
     if not path.exists():
         (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{path} is not installed")
     return path
+
+
+@pytest.fixture(scope="session")
+def users_prefix(prefix):
+    """A copy of the product that sites.USER can read. A test that spoils one installs its own."""
+    return sites.install(prefix)
+
+
+@pytest.fixture(scope="session")
+def users_cluster():
+    with contextlib.closing(Cluster()) as hosts:
+        hosts.start_sshd(sites.USER)
+        yield hosts
+
+
+@pytest.fixture
+def site(prefix, users_prefix, users_cluster):
+    """An unprivileged user on node1, who reaches node2 and node3 by ssh. See harness/sites.py."""
+    site = sites.Site(prefix, users_prefix, users_cluster.wrapper)
+    with contextlib.closing(site), sandbox.killing_leftovers():
+        yield site
+
+
+@pytest.fixture
+def hosts(site, users_cluster):
+    """The hosts of `site`, for a test that looks into them or cuts their links."""
+    yield users_cluster
+    users_cluster.mend(*users_cluster.hosts)
+
+
+@pytest.fixture
+def local_site(prefix, users_prefix):
+    """Like `site`, but quicker: every name in -hosts gets a daemon on this one machine."""
+    site = sites.Site(prefix, users_prefix, flags=["-launcher", "local"])
+    with contextlib.closing(site), sandbox.killing_leftovers():
+        yield site

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from harness import jobs, sandbox
+from harness import jobs, sandbox, sites
 
 
 def test_loopback_is_the_only_interface_with_an_address():
@@ -60,3 +60,27 @@ def test_ssh_crosses_the_network(ssh_cluster):
     before = ssh_cluster[1].packets_sent("eth0")
     assert ssh_cluster[0].run(ssh_cluster.ssh, "node2", "hostname").stdout == "node2\n"
     assert ssh_cluster[1].packets_sent("eth0") > before + 5
+
+
+def test_at_a_site_ranks_have_no_privileges(site):
+    script = "echo $(hostname) $(id -u) $PWD $(grep ^CapEff /proc/self/status)"
+    lines = site.mpiexec("-hosts", "node1,node2", "sh", "-c", script).stdout.splitlines()
+    assert sites.USER.pw_uid != 0
+    assert sorted(lines) == [f"{host} {sites.USER.pw_uid} {site.folder} CapEff: {0:016}"
+                             for host in ("node1", "node2")]
+
+
+@pytest.mark.parametrize("where", ["site", "local_site"])
+def test_a_job_runs_until_it_is_told_to_stop(request, users_cluster, users_prefix, where):
+    site = request.getfixturevalue(where)
+    job = site.start("-hosts", "node1,node2:2", site.program("steady"))
+    job.advance()
+    assert sandbox.name_of(job.pid) == "mpiexec"
+    assert job.stop().stderr == ""
+
+
+def test_a_cut_link_carries_nothing_until_it_is_mended(site, hosts):
+    hosts.cut(hosts[1])
+    assert site.run("ssh", "-oConnectTimeout=1", "node2", "true", check=False).returncode == 255
+    hosts.mend(hosts[1])
+    assert site.run("ssh", "node2", "hostname").stdout == "node2\n"
