@@ -112,7 +112,7 @@ void add_arguments(CLI::App& app, Invocation& to) {
         ->required(false);
   } else if (name == "move") {
     add_words(app, "RANK", "Numbers, lists and ranges, such as 3 0,2 8-11",
-              [&](Words ranks) { to.ranks += ranks + ','; })
+              [&](Words ranks) { to.ranks += (to.ranks.empty() ? "" : ",") + ranks; })
         ->expected(1, -1)
         ->allow_extra_args();
     add_words(app, "--to", "A host of the job", [&](Words host) {
