@@ -57,12 +57,14 @@ def convert(function: Function) -> list[str]:
 
 
 def statements(function: Function) -> list[str]:
-    gated = "ungated" not in function.flags
-    lines = ["const engine::Entered entered(library.gate);"] if gated else []
-    if "anytime" not in function.flags:
-        lines.append("require_running();")
-    elif gated:
-        lines.append("prepare_library();")
+    anytime = "anytime" in function.flags
+    enter = "const engine::Entered entered(library.gate);"
+    if "ungated" in function.flags:
+        lines = [] if anytime else ["require_running();"]
+    elif anytime:
+        lines = ["refuse_in_callback();", enter, "prepare_library();"]
+    else:
+        lines = ["require_admission();", enter]
     return [*lines, *convert(function), function.body + ";"]
 
 

@@ -19,6 +19,7 @@ bool is_predefined_class(int code) {
 
 template <class Question>
 auto ask_user_errors(Question question) {
+  refuse_in_callback();
   const engine::Entered entered(library.gate);
   prepare_library();
   return question(*library.user_errors);

@@ -47,6 +47,16 @@ bool run_handler(MPI_Comm handle, int code) {
   return true;
 }
 
+// No handler can be looked up without the gate, and few programs look at a call's code.
+int tell_of_callbacks_error(int code) {
+  static bool told = false;
+  if (!std::exchange(told, true)) {
+    warn(text("{} on rank {}: {}", last_failure.call, library.world_rank,
+              std::string_view(last_failure.cause)));
+  }
+  return code;
+}
+
 bool is_out_of_memory(const std::exception& error) {
   return dynamic_cast<const std::bad_alloc*>(&error) ||
          dynamic_cast<const std::length_error*>(&error);
@@ -75,6 +85,7 @@ int note_failure(const char* call, const std::exception& error) noexcept {
 }
 
 int raise_error(MPI_Comm comm, int code) {
+  if (in_callback()) return tell_of_callbacks_error(code);
   if (!run_handler(comm, code)) abort_job(code, last_failure.call, last_failure.cause);
   return code;
 }
@@ -100,6 +111,7 @@ void set_error_handler(Comm& comm, Errhandler& handler) {
 }
 
 void call_error_handler(MPI_Comm comm, int code) {
+  refuse_in_callback();
   if (run_handler(comm, code)) return;
   abort_job(code == MPI_SUCCESS ? 1 : code, "MPI_Comm_call_errhandler",
             is_error_code(code) ? describe_code(code) : text("error code {}", code));

@@ -19,6 +19,9 @@ enum class Phase : std::uint8_t { unstarted, running, finished };
 struct Library {
   engine::Gate gate;
   std::atomic<Phase> phase = Phase::unstarted;
+  // One while the phase is not `running`, and one more while a callback of shoal.h runs. A call
+  // that finds zero has nothing else to check.
+  std::atomic<std::uint32_t> hindrances = 1;
   // From prepare_library() on.
   mpi::UserErrors* user_errors = nullptr;
   // From MPI_Init on.
@@ -26,6 +29,8 @@ struct Library {
   datatype::Predefined* types = nullptr;
   pthread_t main_thread = {};
   int world_rank = 0;
+  int cpu_baseline = 0;  // as in Settings
+  bool forked = false;   // this process is a child of the rank
 };
 
 inline constinit Library library;
@@ -38,6 +43,25 @@ inline mpi::Instance& instance() { return *library.instance; }
 inline void require_running() {
   if (phase() != Phase::running) [[unlikely]]
     fail_not_running();
+}
+
+// Marks the thread while it runs a hook or a notice's callback. That thread must keep out of the
+// gate, which may be set up for one thread of the program only.
+class CallbackScope {
+ public:
+  CallbackScope();
+  CallbackScope(const CallbackScope&) = delete;
+  ~CallbackScope();
+};
+bool in_callback();
+void refuse_in_callback();
+
+// What a call that needs a running MPI does before it enters the gate.
+[[gnu::cold]] void examine_hindrances();
+inline void require_admission() {
+  // Pairs with the changes in initialize() and finalize().
+  if (library.hindrances.load(std::memory_order_acquire) != 0) [[unlikely]]
+    examine_hindrances();
 }
 
 // Makes, once, what a program may use before MPI_Init. It needs the gate.

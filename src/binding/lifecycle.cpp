@@ -5,6 +5,7 @@
 #include <cstdio>
 #include <memory>
 
+#include "base/settings.hpp"
 #include "binding/handles.hpp"
 #include "binding/meanings.hpp"
 #include "mpi/p2p/state.hpp"
@@ -18,6 +19,8 @@ constexpr std::size_t abort_reason_bytes = 1024;
 std::atomic<rank::Process*> process = nullptr;
 // Has room for a reason. The first caller of abort_job() takes it.
 std::atomic<std::string*> spare_string = nullptr;
+
+thread_local bool running_callback = false;
 
 // Only eight bits of it are kept, and a failure must not look like success.
 int exit_status(int code) { return code != 0 && code % 256 == 0 ? 1 : code; }
@@ -34,6 +37,10 @@ void predefine_types_and_operators() {
   library.types = new datatype::Predefined;
   predefine_each<Datatype>(datatypes, [](datatype::Named name) { return &(*library.types)[name]; });
   predefine_each<Op>(operators, [](datatype::BuiltinOp which) { return make_ref<Op>(which); });
+}
+
+void choose_kernels() {
+  library.types->use_cpu_level(datatype::usable_cpu_level(library.cpu_baseline));
 }
 
 void predefine_for(mpi::Instance& started) {
@@ -53,6 +60,32 @@ void fail_not_running() {
        phase() == Phase::unstarted ? "before MPI_Init" : "after MPI_Finalize");
 }
 
+CallbackScope::CallbackScope() {
+  running_callback = true;
+  ++library.hindrances;
+}
+
+CallbackScope::~CallbackScope() {
+  --library.hindrances;
+  running_callback = false;
+}
+
+bool in_callback() { return running_callback; }
+
+void refuse_in_callback() {
+  if (running_callback) fail(ErrorClass::other, "a callback of shoal.h may not make this call");
+}
+
+void examine_hindrances() {
+  refuse_in_callback();
+  require_running();
+}
+
+rank::Desk& the_desk() {
+  static auto* const desk = new rank::Desk;
+  return *desk;
+}
+
 void prepare_library() {
   if (library.user_errors) return;
   predefine_each<Errhandler>(
@@ -66,17 +99,22 @@ void initialize(mpi::ThreadLevel level) {
   if (phase() == Phase::finished)
     fail(ErrorClass::other, "MPI cannot start again after MPI_Finalize");
   predefine_types_and_operators();
+  library.cpu_baseline =
+      read_settings([](const char* name) { return std::getenv(name); }).cpu_baseline;
+  choose_kernels();
   auto reason = std::make_unique<std::string>();
   reason->reserve(abort_reason_bytes);
 
-  auto* started = new rank::Process(library.gate, level, *new rank::Desk, [] {});
+  auto* started = new rank::Process(library.gate, level, the_desk(), choose_kernels);
   library.instance = &started->instance();
   library.world_rank = instance().world->rank();
   library.main_thread = pthread_self();
   spare_string = reason.release();
   process = started;
   predefine_for(instance());
+  pthread_atfork(nullptr, nullptr, [] { library.forked = true; });
   library.phase.store(Phase::running, std::memory_order_release);  // pairs with phase()
+  --library.hindrances;
 }
 
 // What the program has not freed stays in the handle tables, where no call can reach it any more.
@@ -90,6 +128,7 @@ void finalize() {
     throw;
   }
   library.phase.store(Phase::finished, std::memory_order_release);  // pairs with phase()
+  ++library.hindrances;
   delete process.exchange(nullptr);
 }
 

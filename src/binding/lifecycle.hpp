@@ -5,7 +5,14 @@
 
 #include "mpi/constants.hpp"
 
+namespace shoal::rank {
+class Desk;
+}
+
 namespace shoal::binding {
+
+// It is there before MPI_Init and after MPI_Finalize, and needs no gate.
+rank::Desk& the_desk();
 
 // Both need the gate.
 void initialize(mpi::ThreadLevel level);

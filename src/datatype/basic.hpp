@@ -45,6 +45,8 @@ enum class CpuLevel : std::uint8_t { baseline, avx2, avx512 };
 
 // Asks the CPU on each call, so the answer is right after a move too.
 CpuLevel host_cpu_level();
+// The same, but no more than Settings::cpu_baseline allows.
+CpuLevel usable_cpu_level(int baseline);
 
 inline constexpr std::size_t named_count = static_cast<std::size_t>(Named::two_integer) + 1;
 inline constexpr std::size_t number_count = static_cast<std::size_t>(Number::f64_f64) + 1;

@@ -3,6 +3,8 @@
 #include <cpuid.h>
 #include <immintrin.h>
 
+#include <algorithm>
+
 namespace shoal::datatype {
 namespace {
 
@@ -30,6 +32,13 @@ CpuLevel host_cpu_level() {
   if (!has_all(ebx, bit_AVX2) || !has_all(saved, ymm_state)) return CpuLevel::baseline;
   const unsigned avx512 = bit_AVX512F | bit_AVX512BW | bit_AVX512DQ | bit_AVX512VL;
   return has_all(ebx, avx512) && has_all(saved, zmm_state) ? CpuLevel::avx512 : CpuLevel::avx2;
+}
+
+CpuLevel usable_cpu_level(int baseline) {
+  const CpuLevel allowed = baseline == 0 || baseline == 4 ? CpuLevel::avx512
+                           : baseline == 3                ? CpuLevel::avx2
+                                                          : CpuLevel::baseline;
+  return std::min(allowed, host_cpu_level());
 }
 
 const KernelTable& vector_kernels(CpuLevel level) {
