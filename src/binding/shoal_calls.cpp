@@ -106,7 +106,6 @@ int Shoal_Checkpoint(const char* folder) {
 
 int Shoal_Notify(int tag, const void* data, int bytes) {
   return code_after("Shoal_Notify", [&] {
-    non_negative(tag, ErrorClass::tag, "tag");
     petition(request::Notify{tag, notice_data(data, bytes)});
   });
 }
@@ -124,7 +123,6 @@ int Shoal_On_event(void (*callback)(int event, void* context), void* context) {
 int Shoal_On_notice(int tag, void (*callback)(const void* data, int bytes, void* context),
                     void* context) {
   return code_after("Shoal_On_notice", [&] {
-    non_negative(tag, ErrorClass::tag, "tag");
     if (!callback) return the_desk().set_notice_callback(tag, nullptr);
     the_desk().set_notice_callback(tag, [callback, context](std::string_view data) {
       // A copy, so that it is aligned as malloc's memory is, and can be read as a C string.
