@@ -1,5 +1,5 @@
 // The start of an image's stream, and the only part of it that is answered: what the process needs
-// of a host. All of this is for the side that takes the image. It blocks, and throws an Error.
+// of a host. All of this blocks, and throws an Error.
 #pragma once
 
 #include <array>
@@ -25,10 +25,23 @@ struct NeededPath {
 };
 
 struct Offer {
-  std::vector<std::uint8_t> cpu;  // what it needs of the processor
+  std::vector<std::string> cpu;   // see cpu.hpp
   std::vector<MappedFile> files;  // for one that the other end lacks, the pages are sent
   std::vector<NeededPath> paths;
 };
+
+struct Answer {
+  std::vector<std::string> refusal;  // empty if the offer is accepted
+  std::vector<bool> held;
+};
+
+// The saver's side.
+
+Answer make_offer(int stream, const Offer& offer);
+// Of an open file's contents. It is remembered until the file changes.
+Digest digest_of(int descriptor);
+
+// The side that takes the image.
 
 Offer read_offer(int stream);
 // `held` says, for each of the files, whether the restorer will be given it.
