@@ -89,13 +89,16 @@ class Daemon {
     for (std::uint32_t slot = 0; slot < plan.ranks.size(); ++slot) start_rank(plan, slot);
   }
 
-  void obey(const control::Location& location) {
-    if (server_) server_->learn(location);
+  void obey(const control::Location& order) { route(order); }
+  void obey(const control::AllFinishing& order) { route(order); }
+  void obey(const control::Release& order) { route(order); }
+  void obey(const control::StepFor& order) { route(order); }
+  void obey(const control::VerdictFor& order) { route(order); }
+  void obey(const control::Inquiry& order) { route(order); }
+  void obey(const control::TransitOrder& order) {
+    send_(control::TransitReport{order.operation, order.index,
+                                 control::transit::Failed{"this daemon cannot carry images"}});
   }
-  void obey(const control::AllFinishing&) {
-    if (server_) server_->all_finishing();
-  }
-  void obey(const control::Release& order) { server_.value().release(order.index); }
   void obey(control::Input& order) { input_.write(std::move(order.bytes)); }
   void obey(const control::OutputTaken& order) {
     RankOutput& rank = outputs_.at(order.index);
@@ -103,7 +106,11 @@ class Daemon {
   }
   void obey(const control::Signal& order) { reaper_.signal_groups(order.number); }
   void obey(const control::End& order) { end(order.signal); }
-  static void obey(const auto&) { fail(ErrorClass::intern, "an order that this daemon lacks"); }
+
+  // What goes to all hosts may come before Start, when there are no ranks to hear it.
+  void route(const auto& order) {
+    if (server_) server_->switchboard().obey(order);
+  }
 
   void start_rank(const HostPlan& plan, std::uint32_t slot) {
     const PlannedRank& rank = plan.ranks[slot];

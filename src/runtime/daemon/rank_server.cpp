@@ -12,7 +12,6 @@ namespace shoal::runtime {
 namespace {
 
 using namespace std::chrono_literals;
-using control::Fate;
 
 // An exit status explains more than a closed socket does, and usually follows it at once.
 constexpr auto exit_status_patience = 1s;
@@ -40,13 +39,15 @@ Fd listen_on(const std::string& name) {
 RankServer::RankServer(EventLoop& loop, HostId host, const HostPlan& plan,
                        control::Admitted admission, SendReport send)
     : loop_(loop),
-      host_(host),
-      plan_(plan),
       admission_(std::move(admission)),
       send_(std::move(send)),
       socket_name_(random_socket_name()),
-      listener_(loop, listen_on(socket_name_)) {
-  for (const PlannedRank& rank : plan.ranks) members_.try_emplace(rank.index, loop, rank);
+      listener_(loop, listen_on(socket_name_)),
+      switchboard_({host, plan.job, plan.size, plan.survives_failures}, *this) {
+  for (const PlannedRank& rank : plan.ranks) {
+    members_.try_emplace(rank.index, loop, rank);
+    switchboard_.add(rank.index);
+  }
   listener_.when_readable([this] { accept_all(); });
 }
 
@@ -76,9 +77,8 @@ void RankServer::receive(ClientRef client, std::span<const std::uint8_t> body) {
   } catch (const Error&) {
     return drop(client);
   }
-  const auto* first = std::get_if<control::Join>(&request);
-  if (first && !client->member) return join(client, *first);
-  if (!first && client->member) return serve(*client->member, request);
+  if (client->member) return switchboard_.serve(client->member->rank.index, request);
+  if (const auto* first = std::get_if<control::Join>(&request)) return join(client, *first);
   drop(client);
 }
 
@@ -87,7 +87,8 @@ void RankServer::drop(ClientRef client) {
   clients_.erase(client);
   if (!member) return;
   member->client.reset();
-  if (member->said_farewell) return;
+  switchboard_.hang_up(member->rank.index);
+  if (switchboard_.said_farewell(member->rank.index)) return;
   member->vanishing.set(exit_status_patience,
                         [this, member] { send_(control::Vanished{member->rank.index}); });
 }
@@ -101,11 +102,8 @@ void RankServer::join(ClientRef client, const control::Join& request) {
   member.client = client;
   member.joined_by = client->pid;
   client->member = &member;
-  admission_.self = {plan_.job, request.index};
   admission_.application_number = member.rank.application;
-  tell(member, admission_);
-  for (const control::Location& loss : losses_) tell(member, loss);
-  send_(control::Joined{request.index, static_cast<std::uint32_t>(client->pid)});
+  switchboard_.join(request.index, client->pid, admission_);
 }
 
 std::optional<control::Refused> RankServer::refusal(const Client& client,
@@ -138,57 +136,6 @@ std::optional<control::Refused> RankServer::refusal(const Client& client,
   return std::nullopt;
 }
 
-void RankServer::serve(Member& member, control::FromRank& request) {
-  const ProcessId self{plan_.job, member.rank.index};
-  if (auto* publish = std::get_if<control::Publish>(&request)) {
-    const control::Location& entry = directory_.publish(
-        {self, Fate::running, publish->epoch, host_, std::move(publish->address)});
-    answer_askers(entry);
-    send_(entry);
-  } else if (const auto* lookup = std::get_if<control::Lookup>(&request)) {
-    look_up(member, lookup->process);
-  } else if (auto* abort = std::get_if<control::Abort>(&request)) {
-    member.said_farewell = true;
-    send_(control::Aborted{self.index, std::move(*abort)});
-  } else if (std::holds_alternative<control::Finishing>(request)) {
-    member.finishing = true;
-    send_(control::BeganFinishing{self.index});
-  } else {
-    member.said_farewell = true;
-    answer_askers(directory_.end(self, host_, Fate::finalized));
-    send_(control::Finalized{self.index});
-  }
-}
-
-void RankServer::look_up(Member& asker, ProcessId process) {
-  if (const control::Location* known = directory_.find(process)) return tell(asker, *known);
-  const bool local = process.job == plan_.job && members_.contains(process.index);
-  if (directory_.await(process, asker.rank.index) && !local) send_(control::Lookup{process});
-}
-
-void RankServer::learn(const control::Location& location) {
-  const bool news = location.fate == Fate::lost && location.process.job == plan_.job &&
-                    location.process.index < plan_.size;
-  if (!news) return answer_askers(location);
-  const control::Location* known = directory_.find(location.process);
-  if (known && known->fate == Fate::lost) return;
-  directory_.end(location.process, location.host, Fate::lost);
-  if (!plan_.survives_failures) return answer_askers(location);
-  directory_.take_askers(location.process);
-  losses_.push_back(location);
-  for (auto& [index, member] : members_) {
-    if (!member.said_farewell) tell(member, location);
-  }
-}
-
-void RankServer::all_finishing() {
-  for (auto& [index, member] : members_) {
-    if (member.finishing) tell(member, control::AllFinishing{});
-  }
-}
-
-void RankServer::release(std::uint32_t index) { tell(members_.at(index), control::Released{}); }
-
 void RankServer::exited(std::uint32_t index) {
   Member& member = members_.at(index);
   if (member.client) (*member.client)->connection->catch_up();
@@ -197,14 +144,8 @@ void RankServer::exited(std::uint32_t index) {
   member.exited = true;
 }
 
-void RankServer::answer_askers(const control::Location& location) {
-  for (const std::uint32_t asker : directory_.take_askers(location.process)) {
-    tell(members_.at(asker), location);
-  }
-}
-
-void RankServer::tell(Member& member, const control::ToRank& message) {
-  if (member.client) (*member.client)->connection->send(control::encode(message));
+void RankServer::tell(std::uint32_t index, const control::ToRank& message) {
+  (*members_.at(index).client)->connection->send(control::encode(message));
 }
 
 }  // namespace shoal::runtime
