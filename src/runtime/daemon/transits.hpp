@@ -1,9 +1,9 @@
 // The images that are on their way out of this host's ranks, or into new processes here: a daemon's
 // side of control/transit_messages.hpp. It does no I/O.
 //
-// A rank has at most one transit each way, and both if it moves to the host where it is. A transit
-// that fails says so once, lets go of all that it holds, and is forgotten; what comes for it later
-// is answered as for one that was never known.
+// A rank has at most one transit each way, and both if it moves to the host where it is. A failure
+// is reported once. A new process that fails is killed and forgotten, but a parked one waits on for
+// Release or Leave, because only the coordinator knows which of the two may run.
 #pragma once
 
 #include <map>
@@ -27,13 +27,13 @@ struct TransitKey {
 // that follows; failed() may come in its place, and an effect may throw an Error to the same end.
 class TransitEffects {
  public:
-  virtual void report(const control::TransitReport& report) = 0;
+  virtual void report(control::Report report) = 0;
   // As for StepFor: if the rank is not there, it is answered in its name.
   virtual void pass_step(std::uint32_t index, const control::Step& step) = 0;
-  // Writes to the tether. What the process says there -> heard().
+  // Writes to the tether, if there is one yet. What the process says there -> heard().
   virtual void say(TransitKey key, image::Word word) = 0;
-  // Shuts the stream down and closes the tether, after what was said. A new process is killed,
-  // unless it was adopted. No event follows, and the key may be one that holds nothing.
+  // Shuts the stream down and lets go of the tether; what was said is still read. A new process is
+  // killed, unless it was adopted. No event follows, and the key may be one that holds nothing.
   virtual void close(TransitKey key) = 0;
 
   // Out.
@@ -46,7 +46,7 @@ class TransitEffects {
   virtual void start_storing(TransitKey key, const control::transit::Save& order) = 0;
   // Passes the step to the rank with the stream and a new tether. It fills in `streams`.
   virtual void offer(TransitKey key, control::step::Offer offer) = 0;
-  // The process has written all of its image.
+  // What was written can still be read, and a process that writes more fails.
   virtual void end_stream(TransitKey key) = 0;
   // Of a parked rank, which still gets it.
   virtual control::UnreadInput copy_input(std::uint32_t index) = 0;
@@ -58,10 +58,10 @@ class TransitEffects {
   // In.
 
   // Waits for a caller, and answers its offer -> examined(), unless it is refused.
-  virtual control::Doorway open_doorway(TransitKey key) = 0;
+  virtual control::Doorway open_doorway(TransitKey key, const control::Newcomer& newcomer) = 0;
   // -> examined(). The image is then fed to the restorer, once that is started.
   virtual void examine(TransitKey key, const control::transit::Restore& order) = 0;
-  virtual void start_restorer(TransitKey key, const control::Newcomer& newcomer) = 0;
+  virtual void start_restorer(TransitKey key) = 0;
   // The new process has had `go`. It becomes the rank, and its tether its link, with Arrived.
   virtual control::transit::Settled adopt(TransitKey key, const control::transit::Go& order,
                                           bool restarted) = 0;
@@ -86,6 +86,8 @@ class Transits {
              const std::string& words = {});
   // The process has closed its tether, or has ended.
   void hung_up(TransitKey key);
+  // Its exit is reported, so it cannot depart any more.
+  void rank_exited(std::uint32_t index);
   void failed(TransitKey key, const std::string& cause);
 
   // Lets go of all, for the job's end.
@@ -100,6 +102,7 @@ class Transits {
     parked,   // for a checkpoint, until Write
     copying,
     copied,
+    failed,
     leaving,
     // In.
     examining,
@@ -112,8 +115,6 @@ class Transits {
     State state;
     bool checkpoint = false;
     bool dry_run = false;
-    bool must_leave = false;  // Leave has overtaken `copied`
-    control::Newcomer newcomer = {};
     std::uint64_t image_bytes = 0;
   };
   using What = decltype(control::TransitReport::what);
@@ -129,11 +130,15 @@ class Transits {
   void take(TransitKey key, const control::transit::Release& order);
 
   bool may_offer(TransitKey key);
-  void leave(TransitKey key, Transit& transit);
-  Transit* find(TransitKey key, State state);
-  Transit* require(TransitKey key, State state);
-  void report(TransitKey key, What what);
-  void forget(TransitKey key);
+  void hear_old_process(TransitKey key, Transit& transit, image::Word word,
+                        const std::string& words);
+  void hear_new_process(TransitKey key, Transit& transit, image::Word word,
+                        const std::string& words);
+  bool advance(TransitKey key, State from, State to);
+  void require(TransitKey key, State from, State to);
+  void answer_for_rank(TransitKey key, control::step::Kind kind, std::vector<std::string> failures);
+  void let_go(TransitKey key);
+  void report(TransitKey key, const What& what);
   template <class Action>
   void attempt(TransitKey key, Action action);
 
