@@ -11,7 +11,8 @@ from pathlib import Path
 STANDS_ON: dict[str, list[str]] = {
     "base": [],
     "control": ["base"],
-    "image": ["base"],
+    "shim": ["base"],
+    "image": ["shim"],
     "datatype": ["base"],
     "transport": ["control", "image"],
     "engine": ["transport", "datatype"],
