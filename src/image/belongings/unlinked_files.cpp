@@ -1,0 +1,87 @@
+#include "image/belongings/unlinked_files.hpp"
+
+#include <sys/mman.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "image/belongings/proc.hpp"
+
+namespace shoal::image {
+namespace {
+
+constexpr std::string_view memfd_prefix = "/memfd:";
+
+bool is_memfd(const Descriptor& descriptor) { return descriptor.path.starts_with(memfd_prefix); }
+
+// O_TMPFILE lets the program give the file a name later, but network file systems lack it.
+Fd make_unlinked_in(std::string_view folder) {
+  Fd file(::open(PathText("{}/", folder).c_str(), O_TMPFILE | O_RDWR | O_CLOEXEC, 0600));
+  if (file) return file;
+  PathText path("{}/shoal-XXXXXX", folder);
+  file.reset(::mkostemp(path.data(), O_CLOEXEC));
+  if (file) ::unlink(path.c_str());
+  return file;
+}
+
+// Its old folder comes first, because the program may have chosen that for its room.
+Fd make_unlinked_like(const Descriptor& old) {
+  if (is_memfd(old)) {
+    return Fd(::memfd_create(&old.path[memfd_prefix.size()], MFD_CLOEXEC | MFD_ALLOW_SEALING));
+  }
+  Fd file = make_unlinked_in(folder_part(old.path));
+  const char* const temporary = std::getenv("TMPDIR");
+  if (!file && temporary) file = make_unlinked_in(temporary);
+  return file ? std::move(file) : make_unlinked_in("/tmp");
+}
+
+}  // namespace
+
+void UnlinkedFiles::look(const Descriptors& descriptors) {
+  for (const SameFile same : descriptors.by_file(Descriptor::Kind::unlinked)) {
+    const int seals = is_memfd(*same[0]) ? ::fcntl(same[0]->number, F_GET_SEALS) : 0;
+    files_.push_back({same, std::max(seals, 0)});
+  }
+}
+
+bool UnlinkedFiles::send(ContentsStream& stream, Obstacles& obstacles) const {
+  return std::ranges::all_of(files_, [&](const File& file) {
+    return stream.send_file(file.descriptors) || cannot_save(*file.descriptors[0], obstacles);
+  });
+}
+
+bool UnlinkedFiles::restore(const ContentsStream& stream, Obstacles& obstacles) const {
+  for (const File& file : files_) {
+    const Descriptor& first = *file.descriptors[0];
+    const Fd made = make_unlinked_like(first);
+    if (!made || ::fchmod(made.get(), S_IRUSR | S_IWUSR) != 0 || !stream.receive_file(made.get())) {
+      return obstacles.add("cannot make a copy of the unlinked file '{}' (descriptor {}): {}",
+                           first.path, first.number, errno_text());
+    }
+    const PathText link = link_to_descriptor(made.get());
+    for (const Descriptor* descriptor : file.descriptors) {
+      if (!Descriptors::reopen(*descriptor, link.c_str(), obstacles)) return false;
+    }
+    ::fchmod(made.get(), first.mode & ACCESSPERMS);
+  }
+  return true;
+}
+
+bool UnlinkedFiles::seal(Obstacles& obstacles) const {
+  for (const File& file : files_) {
+    if (file.seals == 0) continue;
+    const auto writer = std::ranges::find_if(file.descriptors, &Descriptor::writes);
+    const int number = file.descriptors[0]->number;
+    Fd opened;
+    if (writer == file.descriptors.end()) {
+      opened.reset(::open(link_to_descriptor(number).c_str(), O_RDWR | O_CLOEXEC));
+    }
+    if (::fcntl(writer == file.descriptors.end() ? opened.get() : (*writer)->number, F_ADD_SEALS,
+                file.seals) != 0) {
+      return cannot_rebuild(*file.descriptors[0], obstacles);
+    }
+  }
+  return true;
+}
+
+}  // namespace shoal::image

@@ -1,0 +1,29 @@
+// Files that have no name, and memfds. Their contents travel, and each process gets its own copy.
+#pragma once
+
+#include "image/belongings/contents.hpp"
+#include "image/belongings/descriptors.hpp"
+
+namespace shoal::image {
+
+class UnlinkedFiles {
+ public:
+  explicit UnlinkedFiles(Arena& arena) : files_(&arena) {}
+
+  void look(const Descriptors& descriptors);
+  bool send(ContentsStream& stream, Obstacles& obstacles) const;
+
+  bool restore(const ContentsStream& stream, Obstacles& obstacles) const;
+  // After their mappings are back, which a seal may forbid.
+  bool seal(Obstacles& obstacles) const;
+
+ private:
+  struct File {
+    SameFile descriptors;
+    int seals = 0;
+  };
+
+  std::pmr::vector<File> files_;
+};
+
+}  // namespace shoal::image
