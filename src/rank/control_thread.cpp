@@ -84,12 +84,15 @@ ControlThread::News ControlThread::wait(Instant until) const {
 }
 
 // Mostly soon after the last time, so that short programs are hit too; sometimes from all peers.
+// It is rarer where peers are many, or a large job would do little but attach again.
 void ControlThread::detach_at_random(Instant now) {
   const bool from_all = random_() % 4 == 0;
+  std::uint64_t peers = 0;
   duties_.core.for_each_peer([&](engine::Peer& peer) {
+    ++peers;
     if (from_all || random_() % 3 == 0) duties_.core.connector.detach(peer);
   });
-  const std::uint64_t delay_us_max = std::uint64_t{200} << random_() % 8;
+  const std::uint64_t delay_us_max = 200 * (1 + peers * peers / 10) << random_() % 8;
   next_detach_ = now + std::chrono::microseconds(random_() % delay_us_max);
 }
 

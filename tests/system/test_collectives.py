@@ -32,10 +32,12 @@ def test_vectors_of_several_segments(mpiexec, programs):
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
-def test_nine_hosts(prefix, programs, name):
+def test_nine_hosts(prefix, programs, sanitized, name):
+    # The smaller communicators of `reductions` are left to the crowded job.
+    part = ["world"] if sanitized else []
     with contextlib.closing(Cluster(9)) as cluster:
         hosts = ",".join(f"{host}:2" for host in cluster.names)
-        cluster.mpiexec(prefix)("-hosts", hosts, "-n", 17, programs / name, deadline=180)
+        cluster.mpiexec(prefix)("-hosts", hosts, "-n", 17, programs / name, *part, deadline=180)
 
 
 @pytest.mark.parametrize("ranks, env", [(2, {}), (6, {"SHOAL_RECV_POOL_MAX": "0"}), (19, {})])

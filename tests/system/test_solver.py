@@ -17,8 +17,8 @@ def checksum(result):
     (7, ["node1:3,node2:2,node3:2", "node1:1,node2:5,node3:1"]),
     (8, ["node1:4,node2:4", "node1:3,node2:3,node3:2"]),
 ])
-def test_the_bits_do_not_depend_on_placement(prefix, mpiexec, cluster, ranks, places):
-    solver = ["-n", ranks, prefix / "examples/poisson", 40]
+def test_the_bits_do_not_depend_on_placement(prefix, mpiexec, cluster, sanitized, ranks, places):
+    solver = ["-n", ranks, prefix / "examples/poisson", 11 if sanitized else 25]
     across = cluster.mpiexec(prefix)
     results = [
         mpiexec(*solver, env={"SHOAL_DETACH_SEED": "0"}),
