@@ -11,6 +11,7 @@ import pwd
 import shlex
 import subprocess
 import tempfile
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -85,6 +86,17 @@ class Host(Namespace):
 
     def bytes_sent(self, interface: str) -> int:
         return sandbox.traffic_sent(interface, self.pid).bytes
+
+    @contextlib.contextmanager
+    def throttled(self, megabytes_per_second: int) -> Iterator[None]:
+        """Slows what the host sends, so that a test can meet a transfer half way."""
+        queue: list[Word] = ["dev", "eth0", "root"]
+        self.run("tc", "qdisc", "add", *queue, "tbf", "rate", f"{megabytes_per_second}mbps",
+                 "burst", "16k", "limit", "8m")
+        try:
+            yield
+        finally:
+            self.run("tc", "qdisc", "delete", *queue)
 
 
 class Cluster:

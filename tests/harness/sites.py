@@ -4,6 +4,7 @@ Where the tests run as root, that user is `nobody`, who may not be able to enter
 the product and the programs are copied to the sandbox's /run, which all test hosts share.
 """
 
+import itertools
 import json
 import os
 import pwd
@@ -134,6 +135,23 @@ class Job:
 
     def move(self, *ranks: int, to: str) -> Document:
         return self.shoal("move", *ranks, "--to", to)
+
+    def tour(self, moves: int, ranks: Sequence[int], hosts: Sequence[str]) -> None:
+        """Moves these ranks in turn, each to the host after its present one. A script does it,
+        because entering the site takes longer than a move."""
+        before = self.shoal("status")["ranks"]
+        places = [rank["host"] for rank in before]
+        counts = [rank["moves"] for rank in before]
+        lines = []
+        for rank in itertools.islice(itertools.cycle(ranks), moves):
+            places[rank] = hosts[(hosts.index(places[rank]) + 1) % len(hosts)]
+            counts[rank] += 1
+            lines.append(f'"$0" move {self.pid} {rank} --to {places[rank]}\n')
+        result = self.site.run("sh", "-ec", "".join(lines), self.site.prefix / "bin/shoal",
+                               deadline=PATIENCE_SECONDS, check=False)
+        assert result.returncode == 0, f"{result.stdout[-300:]}{result.stderr}{self.describe()}"
+        after = self.shoal("status")["ranks"]
+        assert [(rank["host"], rank["moves"]) for rank in after] == list(zip(places, counts))
 
     def ranks(self, field: str) -> list[Any]:
         """A field of `shoal status` for each rank, such as host, pid or moves."""
