@@ -13,15 +13,17 @@ Instance::Instance(engine::Engine& message_engine, Startup start)
       host(startup.hosts.at(engine.self().index)),
       crowded(startup.crowded),
       contexts(make_ref<ContextPool>()),
+      planner(std::make_unique<Planner>([this](const auto& done) { engine.wait_until(done); })),
+      ties(std::make_unique<Companions>()),
       collectives(std::make_unique<CollectiveState>()),
       point_to_point(std::make_unique<PointToPointState>(*this)),
       attributes(std::make_unique<Attributes>()),
       // Being the first to take contexts, the world has the same ones in every process.
       world(make_ref<Communicator>(*this,
                                    make_ref<Group>(ProcessId{engine.self().job, 0}, startup.size),
-                                   Plan{startup.hosts, crowded})),
-      self(
-          make_ref<Communicator>(*this, make_ref<Group>(engine.self(), 1), Plan{{host}, crowded})) {
+                                   make_ref<Plan>(startup.hosts, crowded))),
+      self(make_ref<Communicator>(*this, make_ref<Group>(engine.self(), 1),
+                                  make_ref<Plan>(std::vector{host}, crowded))) {
   world->name = "MPI_COMM_WORLD";
   self->name = "MPI_COMM_SELF";
 }
@@ -32,6 +34,26 @@ void Instance::finalize() {
   attributes->erase_all(*self);
   attributes->erase_all(*world);
   point_to_point->finalize();
+}
+
+std::vector<std::uint32_t> Instance::companions() {
+  in_transit = true;
+  return ties->of(engine.self());
+}
+
+void Instance::end_transit() {
+  in_transit = false;
+  engine.notify();
+}
+
+std::vector<control::PlanChange> Instance::propose_plans(const control::step::Propose& news) {
+  std::vector<HostId> hosts;
+  for (const control::HostRun& run : news.placement) hosts.insert(hosts.end(), run.ranks, run.host);
+  return planner->propose(hosts, news.crowded);
+}
+
+void Instance::adopt_plans(const std::vector<control::PlanChange>& changes) {
+  planner->adopt(changes);
 }
 
 }  // namespace shoal::mpi

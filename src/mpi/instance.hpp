@@ -15,7 +15,9 @@ namespace shoal::mpi {
 
 class Attributes;  // mpi/attr/attributes.hpp
 class Communicator;
+class Companions;
 class ContextPool;
+class Planner;
 class PointToPointState;  // mpi/p2p/state.hpp
 class CollectiveState;    // mpi/coll/state.hpp
 
@@ -41,19 +43,25 @@ class Instance {
 
   // For the control thread, when ranks move. None of them waits.
 
-  // The job-wide numbers of the others in this process's MPI_COMM_TYPE_SHARED communicators.
-  std::vector<std::uint32_t> companions() const { return {}; }
+  // The job-wide numbers of the others in this process's MPI_COMM_TYPE_SHARED communicators. It
+  // gains no others until end_transit(), which always follows.
+  std::vector<std::uint32_t> companions();
+  void end_transit();
   // Says when each communicator whose plan is outdated could take a new one. Until adopt_plans(),
   // which always follows, none of them starts that collective.
-  std::vector<control::PlanChange> propose_plans(const control::step::Propose&) { return {}; }
-  void adopt_plans(const std::vector<control::PlanChange>&) {}
+  std::vector<control::PlanChange> propose_plans(const control::step::Propose& news);
+  void adopt_plans(const std::vector<control::PlanChange>& changes);
 
   engine::Engine& engine;
   const Startup startup;
   // Where this process runs now. It goes into the plan of each new communicator.
   HostId host;
   bool crowded;
+  bool in_transit = false;
+  std::uint32_t cards_given = 0;
   Ref<ContextPool> contexts;
+  std::unique_ptr<Planner> planner;
+  std::unique_ptr<Companions> ties;
   // Each of these may hold objects that use the ones above it, which are destroyed later.
   std::unique_ptr<CollectiveState> collectives;
   std::unique_ptr<PointToPointState> point_to_point;

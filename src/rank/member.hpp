@@ -35,7 +35,10 @@ class Member final : engine::Surroundings, Participant::Effects, ControlThread::
   void start_offer(control::OperationId operation, const control::step::Offer& offer) override;
   void start_copy() override { imaging_.start_copy(); }
   void freeze() override { freezing_ = true; }
-  void drop_image(control::OperationId operation) override { imaging_.drop(operation); }
+  void drop_image(control::OperationId operation) override {
+    imaging_.drop(operation);
+    instance_.end_transit();
+  }
   std::vector<std::uint32_t> companions() override { return instance_.companions(); }
   std::vector<control::PlanChange> propose_plans(const control::step::Propose& news) override;
   void adopt_plans(const std::vector<control::PlanChange>& changes) override;

@@ -4,6 +4,11 @@ namespace shoal::mpi::coll {
 
 ScheduleRequest::ScheduleRequest(Communicator& comm, bool persistent)
     : Schedule(comm, false), team_(*this, comm, Tags(comm, persistent)) {
+  if (persistent) {
+    runs_ = comm.new_series(team_.tag());
+  } else {
+    plan_ = &comm.plan();
+  }
   communicator_ = &comm;
   persistent_ = persistent;
   state_ = State::inactive;
@@ -43,6 +48,10 @@ void ScheduleRequest::start() {
   // A user-defined operator lets other threads in, and they may look at the request.
   state_ = State::active;
   try {
+    if (runs_) {
+      runs_->start_next();
+      team_.follow(runs_->plan());
+    }
     task_ = run(team_);
   } catch (...) {
     state_ = State::inactive;

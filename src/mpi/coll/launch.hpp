@@ -38,6 +38,8 @@ class ScheduleRequest : public Request, private Schedule, private engine::Progra
   std::string failure_cause() const final;
 
   Team team_;
+  Ref<const Plan> plan_;          // of a nonblocking one
+  std::unique_ptr<Series> runs_;  // of a persistent one
   Task task_;
   Ref<ScheduleRequest> under_way_;
   bool runs_programs_code_ = false;

@@ -136,7 +136,9 @@ std::string Schedule::describe_failure() const {
 Team Team::local_side() const {
   Tags tags = tags_;
   tags.own = tags.local_side;
-  return {schedule_, comm_.local_side(), tags};
+  Team local(schedule_, comm_.local_side(), tags);
+  local.follow(plan());
+  return local;
 }
 
 void Team::send(int to, const Buffer& buffer, Lane lane) {

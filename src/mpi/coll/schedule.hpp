@@ -134,12 +134,20 @@ class Schedule : private engine::Observer {
 class Team {
  public:
   Team(Schedule& schedule, Communicator& comm, Tags tags)
-      : rank(comm.rank()), size(comm.size()), schedule_(schedule), comm_(comm), tags_(tags) {}
+      : rank(comm.rank()),
+        size(comm.size()),
+        schedule_(schedule),
+        comm_(comm),
+        plan_(&comm.plan()),
+        tags_(tags) {}
 
   const int rank;
   const int size;
   int remote_size() const { return comm_.remote_size(); }
-  const Plan& plan() const { return comm_.plan(); }
+  // A later collective may bring the communicator a new one while this is under way.
+  const Plan& plan() const { return *plan_; }
+  void follow(const Plan& plan) { plan_ = &plan; }
+  int tag() const { return tags_.own; }
   Pool& pool() const { return schedule_.pool_; }
   Team local_side() const;
 
@@ -181,6 +189,7 @@ class Team {
 
   Schedule& schedule_;
   Communicator& comm_;
+  const Plan* plan_;
   Tags tags_;
 };
 

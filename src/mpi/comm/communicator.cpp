@@ -9,60 +9,78 @@
 namespace shoal::mpi {
 
 Communicator::Communicator(Instance& instance, ContextLease lease, Ref<Group> group,
-                           Ref<Group> remote_group)
+                           Ref<Group> remote_group, Ref<const Plan> plan)
     : engine_(instance.engine),
       receive_context_(lease.block()),
       rank_(group->rank_of(engine_.self())),
       size_(group->size()),
       remote_size_(remote_group ? remote_group->size() : size_),
       inter_(remote_group),
+      collectives_(std::move(plan)),
       instance_(instance),
       lease_(std::move(lease)),
       group_(std::move(group)),
       remote_group_(inter_ ? std::move(remote_group) : group_) {}
 
-Communicator::Communicator(Instance& instance, Ref<Group> group, Plan plan)
-    : Communicator(instance, ContextLease(*instance.contexts), std::move(group), nullptr) {
+Communicator::Communicator(Instance& instance, Ref<Group> group, Ref<const Plan> plan)
+    : Communicator(instance, ContextLease(*instance.contexts), std::move(group), nullptr, plan) {
   peers_ = std::make_shared<engine::Peer*[]>(remote_size_);
   common_send_context_ = receive_context_;
-  plan_ = std::make_shared<const Plan>(std::move(plan));
+  collectives_.enrol(*instance.planner, *group_, 0, std::move(plan));
   error_handler_ = make_ref<ErrorHandler>(ErrorHandler::Action::fatal);
 }
 
 Communicator::Communicator(const Communicator& parent, ContextLease lease, Ref<Group> group,
                            Ref<Group> remote_group)
-    : Communicator(parent.instance_, std::move(lease), std::move(group), std::move(remote_group)) {
+    : Communicator(parent.instance_, std::move(lease), std::move(group), std::move(remote_group),
+                   &parent.plan()) {
   peers_ = remote_group_.get() == parent.remote_group_.get()
                ? parent.peers_
                : std::make_shared<engine::Peer*[]>(remote_size_);
-  plan_ = parent.plan_;
+  if (parent.is_tied()) tie();
   error_handler_ = parent.error_handler_;
   if (inter_) {
     local_side_ = make_ref<Communicator>(parent.inter_ ? parent.local_side() : parent,
                                          ContextLease(), group_, nullptr);
     local_side_->receive_context_ = receive_context_ + local_side_offset;
+    local_side_->untie();
   }
 }
 
 Communicator::~Communicator() = default;
 
 void Communicator::adopt(std::span<const Card> local, std::span<const Card> remote) {
-  Plan agreed;
-  agreed.hosts.reserve(local.size());
-  for (const Card& card : local) agreed.hosts.push_back(card.host);
+  std::vector<HostId> hosts;
+  hosts.reserve(local.size());
+  for (const Card& card : local) hosts.push_back(card.host);
+  bool crowded = false;
   for (const std::span<const Card> cards : {local, remote}) {
     for (const Card& card : cards) {
-      agreed.crowded |= card.crowded != 0;
+      crowded |= card.crowded != 0;
       instance_.contexts->skip_past(card.context);
     }
   }
-  if (agreed != *plan_) plan_ = std::make_shared<const Plan>(std::move(agreed));
+  Ref<const Plan> agreed = &plan();
+  if (!agreed->says(hosts, crowded)) agreed = make_ref<Plan>(std::move(hosts), crowded);
+  // The lower half is for the tags of persistent collectives.
+  const std::uint64_t serial = std::uint64_t{local[0].serial} << 32;
+  collectives_.enrol(*instance_.planner, *group_, serial, std::move(agreed));
 
   address(inter_ ? remote : local, 0);
-  if (inter_) {
-    local_side_->plan_ = plan_;
-    local_side_->address(local, local_side_offset);
-  }
+  if (inter_) local_side_->address(local, local_side_offset);
+}
+
+std::unique_ptr<Series> Communicator::new_series(int tag) const {
+  auto series = std::make_unique<Series>(nullptr);
+  series->enrol(*instance_.planner, *group_,
+                collectives_.serial() | static_cast<std::uint32_t>(tag), &plan());
+  return series;
+}
+
+void Communicator::tie() {
+  tie_ = std::make_unique<Tie>();
+  tie_->members = inter_ ? group_union(*group_, *remote_group_) : group_;
+  instance_.ties->add(*tie_);
 }
 
 void Communicator::address(std::span<const Card> cards, engine::ContextId offset) {
@@ -107,6 +125,7 @@ void free_communicator(Communicator& comm) {
   if (&comm == instance.self.get()) fail(ErrorClass::comm, "MPI_COMM_SELF cannot be freed");
   instance.attributes->erase_all(comm);
   detach_buffer(instance, &comm);
+  comm.untie();
 }
 
 }  // namespace shoal::mpi

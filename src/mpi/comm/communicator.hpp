@@ -7,7 +7,9 @@
 #include <vector>
 
 #include "base/object.hpp"
+#include "mpi/comm/companions.hpp"
 #include "mpi/comm/contexts.hpp"
+#include "mpi/comm/plan.hpp"
 #include "mpi/group/group.hpp"
 #include "mpi/instance.hpp"
 
@@ -17,19 +19,12 @@ class ErrorHandler;  // mpi/errors/error_handler.hpp
 class Info;          // mpi/info/info.hpp
 struct Topology;     // mpi/topology/topology.hpp
 
-// What all members agreed on when the communicator was made. Collectives choose algorithms by it.
-struct Plan {
-  std::vector<HostId> hosts;  // by rank in the local group
-  bool crowded = false;       // some member's host has more ranks than cores
-
-  friend bool operator==(const Plan&, const Plan&) = default;
-};
-
 // What each member of a new communicator tells the others. It travels as plain bytes.
 struct Card {
   engine::ContextId context = 0;
   HostId host{};
   std::uint32_t crowded = 0;
+  std::uint32_t serial = 0;  // the first member's names the communicator when its plan changes
 };
 
 // The program's promises about its use of a communicator: the mpi_assert_ hints.
@@ -44,9 +39,9 @@ struct Assertions {
 class Communicator : public Object {
  public:
   // One whose members all take the same block of contexts without asking: the world, and self.
-  Communicator(Instance& instance, Ref<Group> group, Plan plan);
-  // One that inherits the parent's error handler. `remote_group` is null in an intracommunicator.
-  // It carries no message before adopt().
+  Communicator(Instance& instance, Ref<Group> group, Ref<const Plan> plan);
+  // One that inherits the parent's error handler, and is tied if that is. `remote_group` is null in
+  // an intracommunicator. It carries no message before adopt().
   Communicator(const Communicator& parent, ContextLease lease, Ref<Group> group,
                Ref<Group> remote_group);
   // Takes the members' cards, by rank. `remote` is empty in an intracommunicator.
@@ -60,7 +55,15 @@ class Communicator : public Object {
   bool is_inter() const { return inter_; }
   // The ranks that a message can name: the remote group's in an intercommunicator, else size().
   int remote_size() const { return remote_size_; }
-  const Plan& plan() const { return *plan_; }
+  // That of the collective that was started last.
+  const Plan& plan() const { return collectives_.plan(); }
+  // For the runs of the persistent collective that was made last, which has this tag.
+  std::unique_ptr<Series> new_series(int tag) const;
+
+  // From tie() to untie() the members of both groups move only together.
+  void tie();
+  void untie() { tie_.reset(); }
+  bool is_tied() const { return tie_ != nullptr; }
 
   Group& group() const { return *group_; }
   // The group that remote_size() counts.
@@ -82,7 +85,7 @@ class Communicator : public Object {
   Communicator& local_side() const { return *local_side_; }
 
   // The tag for the next collective, which all members take in the same order.
-  int next_collective_tag() { return static_cast<int>(collectives_started_++ & tag_max); }
+  int next_collective_tag() { return static_cast<int>(collectives_.start_next() & tag_max); }
 
   ErrorHandler& error_handler() const { return *error_handler_; }
   // Throws ErrorClass::errhandler if the handler was made for another kind of object.
@@ -93,7 +96,8 @@ class Communicator : public Object {
   void require_inter(const char* call) const;
 
  private:
-  Communicator(Instance& instance, ContextLease lease, Ref<Group> group, Ref<Group> remote_group);
+  Communicator(Instance& instance, ContextLease lease, Ref<Group> group, Ref<Group> remote_group,
+               Ref<const Plan> plan);
   ~Communicator() override;
   [[gnu::cold]] engine::Peer& look_up_peer(int remote_rank) const;
   void address(std::span<const Card> cards, engine::ContextId offset);
@@ -107,14 +111,14 @@ class Communicator : public Object {
   int rank_ = 0;
   int size_ = 0;
   int remote_size_ = 0;
-  std::uint32_t collectives_started_ = 0;
   bool inter_ = false;
+  Series collectives_;
 
   Instance& instance_;
   ContextLease lease_;
   Ref<Group> group_;
   Ref<Group> remote_group_;
-  std::shared_ptr<const Plan> plan_;
+  std::unique_ptr<Tie> tie_;
   Ref<Communicator> local_side_;
   Ref<ErrorHandler> error_handler_;
 

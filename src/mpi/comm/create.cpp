@@ -78,22 +78,32 @@ Ref<Communicator> make_intracommunicator(const Communicator& parent, ContextLeas
 constexpr std::string_view resource_key = "mpi_hw_resource_type";
 constexpr std::string_view shared_memory = "mpi_shared_memory";
 
-bool splits_by_host(const Communicator& comm, SplitType type, const Info* info) {
+bool splits_by_host(SplitType type, const Info* info) {
   switch (type) {
     case SplitType::none: return false;
-    case SplitType::shared: return true;
+    case SplitType::shared:
+    case SplitType::hardware_unguided: return true;
     case SplitType::hardware_guided:
     case SplitType::resource_guided: {
       const std::string* resource = info ? info->find(resource_key) : nullptr;
       return resource && *resource == shared_memory;
     }
-    case SplitType::hardware_unguided: {
-      // The result must be smaller than `comm`.
-      const std::vector<HostId>& hosts = comm.plan().hosts;
-      return std::ranges::count(hosts, hosts[0]) < comm.size();
-    }
   }
   __builtin_unreachable();
+}
+
+// A member may be moved after it has named its host. Once it is tied it moves only with the others,
+// so the result is good if all are still where they said at that point.
+Ref<Communicator> split_by_host(Communicator& comm, bool takes_part, int key) {
+  const Instance& instance = comm.instance();
+  for (;;) {
+    const HostId host = instance.host;
+    Ref<Communicator> made = split(comm, takes_part ? static_cast<int>(host) : undefined, key);
+    comm.engine().wait_until([&] { return !instance.in_transit; });
+    if (made) made->tie();
+    const Shared<char> moved = share<char>(comm, instance.host == host ? 0 : 1);
+    if (std::ranges::count(moved.local, 1) + std::ranges::count(moved.remote, 1) == 0) return made;
+  }
 }
 
 }  // namespace
@@ -155,12 +165,15 @@ Ref<Communicator> split(Communicator& comm, int color, int key) {
 }
 
 Ref<Communicator> split_by_type(Communicator& comm, SplitType type, int key, Info* info) {
-  const bool by_host = splits_by_host(comm, type, info);
-  const int host = static_cast<int>(comm.plan().hosts[comm.rank()]);
-  Ref<Communicator> made = split(comm, by_host ? host : undefined, key);
+  Ref<Communicator> made = split_by_host(comm, splits_by_host(type, info), key);
   if (!made) return nullptr;
+  const bool unguided = type == SplitType::hardware_unguided;
+  // Its result must be smaller than `comm`.
+  if (unguided && made->size() == comm.size() && made->remote_size() == comm.remote_size()) {
+    return nullptr;
+  }
   set_hints(*made, info);
-  if (type == SplitType::hardware_unguided && info) info->set(resource_key, shared_memory);
+  if (unguided && info) info->set(resource_key, shared_memory);
   return made;
 }
 

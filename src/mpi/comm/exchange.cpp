@@ -4,8 +4,8 @@
 
 namespace shoal::mpi {
 
-Card own_card(const Instance& instance, const ContextLease& lease) {
-  return {lease.block(), instance.host, instance.crowded};
+Card own_card(Instance& instance, const ContextLease& lease) {
+  return {lease.block(), instance.host, instance.crowded, ++instance.cards_given};
 }
 
 void SideChannel::start_send(engine::Transfer& transfer, int to,

@@ -12,7 +12,7 @@
 namespace shoal::mpi {
 
 // This process's card for a communicator that is to receive on `lease`.
-Card own_card(const Instance& instance, const ContextLease& lease);
+Card own_card(Instance& instance, const ContextLease& lease);
 
 template <class Record>
 std::vector<Record> records_from(std::span<const std::byte> bytes) {

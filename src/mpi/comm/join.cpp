@@ -131,6 +131,7 @@ Ref<Communicator> join_groups(Communicator& local, int leader, const LeaderExcha
   const std::vector<Member> remote = records_from<Member>(outcome.body);
   Ref<Communicator> joined =
       make_ref<Communicator>(local, std::move(lease), &local.group(), group_of(remote));
+  joined->untie();
   joined->adopt(cards_of(members), cards_of(remote));
   return joined;
 }
