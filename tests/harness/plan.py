@@ -20,6 +20,7 @@ class Configuration:
     tcp_only: bool = False
     across_hosts: bool = False
     detaching: bool = False
+    moving: bool = False
     mpich_abi: bool = False
 
 
@@ -31,6 +32,7 @@ CONFIGURATIONS = {
     "tcp-detach": Configuration(tcp_only=True, detaching=True),
     "hosts-detach": Configuration(across_hosts=True, detaching=True),
     "mpich": Configuration(mpich_abi=True),
+    "move": Configuration(across_hosts=True, moving=True),
 }
 
 
@@ -98,10 +100,11 @@ def find_tests(word: str) -> list[Test]:
 
 
 def default_configurations(test: Test) -> list[str]:
+    """Not `move`, which is judged over the whole suite."""
     if test.heavy:
         return ["shm", "tcp-detach"]
     return [name for name, configuration in CONFIGURATIONS.items()
-            if not (configuration.mpich_abi and test.standard_abi_only)]
+            if not (configuration.moving or configuration.mpich_abi and test.standard_abi_only)]
 
 
 def default_ranks(test: Test, configuration: str) -> list[int]:
@@ -113,7 +116,7 @@ def default_ranks(test: Test, configuration: str) -> list[int]:
     several = [ranks for ranks in test.ranks if ranks > 1]
     if test.heavy or configuration == "tcp":
         return several[:1]
-    return [max(test.ranks)] if several or configuration == "mpich" else []
+    return [max(test.ranks)] if several or configuration in ("mpich", "move") else []
 
 
 def plan(

@@ -1,8 +1,9 @@
-"""Runs MPI tests at several rank counts, on each transport, across hosts and under detaching."""
+"""Runs MPI tests at several rank counts, on each transport, across hosts and under moves."""
 
 import argparse
 import functools
 import os
+import re
 import shlex
 import subprocess
 import sys
@@ -32,10 +33,11 @@ class Runner:
         program = f"{self.build}/tests/mpi/{run.test.name}" + ".mpich" * configuration.mpich_abi
         if not configuration.across_hosts:
             return [*jobs.Mpiexec(self.build).command, "-n", run.ranks, program]
-        # As even as can be, so that from four ranks on both transports are in use.
+        # As even as can be, so that from four ranks on both transports are in use. A host with no
+        # rank is there to be moved to.
         hosts = self.cluster.names
         slots = [len(range(first, run.ranks, len(hosts))) for first in range(len(hosts))]
-        places = ",".join(f"{host}:{count}" for host, count in zip(hosts, slots) if count)
+        places = ",".join(f"{host}:{count or 1}" for host, count in zip(hosts, slots))
         return [*self.cluster.mpiexec(self.build).command,
                 "-hosts", places, "-n", run.ranks, program]
 
@@ -48,6 +50,8 @@ class Runner:
             environment["SHOAL_TRANSPORTS"] = "tcp"
         if configuration.detaching:
             environment["SHOAL_DETACH_SEED"] = str(run.seed)
+        if configuration.moving:
+            environment["SHOAL_MOVE_SEED"] = str(run.seed)
         command = self.launch_command(run)
         with sandbox.killing_leftovers() as before:
             try:
@@ -64,6 +68,21 @@ class Runner:
         return None, result.stdout
 
 
+def moves_in(output: str) -> int:
+    """What mpiexec counts under SHOAL_MOVE_SEED."""
+    report = re.search(r"at random: (\d+) moves", output)
+    return int(report[1]) if report else 0
+
+
+def judge_moves(moves_by_run: list[int]) -> bool:
+    """A short run may end before its first move, but if most do then little was tested."""
+    hit = sum(moves > 0 for moves in moves_by_run)
+    enough = 2 * hit >= len(moves_by_run)
+    print(f"{'ok  ' if enough else 'FAIL'} {sum(moves_by_run)} moves, "
+          f"in {hit} of {len(moves_by_run)} runs; half must have one")
+    return enough
+
+
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="tests/run", description=__doc__)
     add = parser.add_argument
@@ -72,7 +91,7 @@ def parse_arguments() -> argparse.Namespace:
     add("-c", "--configuration", action="append", choices=list(CONFIGURATIONS))
     add("-n", "--ranks", action="append", type=int)
     add("-e", "--env", action="append", default=[], metavar="NAME=VALUE")
-    add("--seed", type=int, help="for the test's generator and for detaching")
+    add("--seed", type=int, help="for the test's generator and for detaching and moves")
     add("--rounds", type=int, default=1, help="do it all this many times, with new seeds")
     add("--deadline", type=float, metavar="SECONDS", help="instead of each test's own")
     add("-x", "--stop", action="store_true", help="stop at the first failure")
@@ -105,10 +124,15 @@ def main() -> int:
     sandbox.enter()
     runner = Runner(build, options.deadline)
     passed = failed = 0
+    moves_by_run = []
     for run in runs:
         started = time.monotonic()
         failure, output = runner.execute(run)
-        label = f"{shlex.join(run.arguments())}  ({time.monotonic() - started:.1f} s)"
+        figures = f"{time.monotonic() - started:.1f} s"
+        if CONFIGURATIONS[run.configuration].moving:
+            moves_by_run.append(moves_in(output))
+            figures += f", {moves_by_run[-1]} moves"
+        label = f"{shlex.join(run.arguments())}  ({figures})"
         print(f"FAIL {label}: {failure}" if failure else f"ok   {label}", flush=True)
         lines = output.splitlines()
         for line in lines if options.verbose else lines[:OUTPUT_LINES_SHOWN] if failure else []:
@@ -120,5 +144,7 @@ def main() -> int:
         print(f"    to repeat: {repeat_command(run, build)}", flush=True)
         if options.stop:
             break
+    if moves_by_run and not judge_moves(moves_by_run):
+        failed += 1
     print(f"{passed} passed, {failed} failed")
     return 1 if failed else 0

@@ -22,7 +22,7 @@ def test_the_opening_comment_shapes_the_runs(tmp_path):
     test = read(tmp_path, "// Words.\n// ranks: 1 2 5\n// env: A=1 B=2\n// deadline: 7")
     runs = plan.plan(test)
     assert test.deadline == 7
-    assert {run.configuration for run in runs} == set(plan.CONFIGURATIONS)
+    assert {run.configuration for run in runs} == set(plan.CONFIGURATIONS) - {"move"}
     assert [(run.ranks, run.environment) for run in runs if run.configuration == "shm"] == [
         (1, {}), (2, {}), (5, {}), (5, {"A": "1", "B": "2"})]
     assert len({run.seed for run in runs + plan.plan(test, round_number=1)}) == 2 * len(runs)
@@ -52,3 +52,16 @@ def test_a_failure_prints_the_command_that_repeats_it(tmp_path):
     assert (first.returncode, summary) == (1, "0 passed, 1 failed")
     assert output.endswith(f"{name} tcp {command[-1]} a b")
     assert jobs.run(command, check=False).stdout.splitlines()[1:] == [output, repeat, summary]
+
+
+@pytest.mark.parametrize("moves, status", [(0, 1), (3, 0)])
+def test_the_move_configuration_fails_without_moves(tmp_path, moves, status):
+    fake = tmp_path / "bin/mpiexec"
+    fake.parent.mkdir()
+    fake.write_text('#!/bin/sh\n[ "$SHOAL_MOVE_SEED" = 5 ] &&\n'
+                    f'echo "mpiexec: at random: {moves} moves, 9 pauses, 9 refused" >&2\n')
+    fake.chmod(0o755)
+    result = jobs.run([sandbox.ROOT / "tests/run", "-b", tmp_path, "info", "-c", "move",
+                       "--seed", 5], check=False)
+    assert result.returncode == status
+    assert f"{moves} moves, in {1 - status} of 1 runs" in result.stdout
