@@ -1,17 +1,18 @@
 #include "runtime/host_plan.hpp"
 
 #include "control/rank_fields.hpp"
+#include "runtime/job_fields.hpp"
 
 namespace shoal::runtime {
 
 using control::Archive;
 
-static void fields(Archive& archive, Application& application) {
+void fields(Archive& archive, Application& application) {
   archive(application.command, application.environment, application.working_directory,
           application.withheld);
 }
 
-static void fields(Archive& archive, BindingSpec& binding) {
+void fields(Archive& archive, BindingSpec& binding) {
   archive(binding.bind_to, binding.map_by, binding.cores_per_rank, binding.hwthreads_are_cores,
           binding.report, binding.ranks_per_object, binding.number_by_object);
 }

@@ -1,7 +1,7 @@
 // The coordinator's part in writing checkpoints, one at a time.
 #pragma once
 
-#include <functional>
+#include <filesystem>
 #include <memory>
 
 #include "runtime/checkpoint/saved_job.hpp"
@@ -15,6 +15,7 @@ class CheckpointWriter {
  public:
   // Takes hold of the running build, which may be replaced or deleted before the first checkpoint.
   CheckpointWriter();
+  explicit CheckpointWriter(const std::filesystem::path& prefix);
   ~CheckpointWriter();
 
   // Makes `destination` if need be, and in it a folder for the images, which it returns. Until

@@ -1,0 +1,89 @@
+// The file is a row of control frames: the job, and then one for each rank, because a frame's size
+// has a limit.
+#include "runtime/checkpoint/job_file.hpp"
+
+#include "control/archive.hpp"
+#include "runtime/job_fields.hpp"
+
+namespace shoal::runtime::checkpoint {
+namespace {
+
+// Hosts, the launcher and the timeout belong to one run, and are not kept.
+struct JobRecord {
+  JobSpec spec;
+  std::uint32_t id = 0;
+  std::int64_t stdin_rank = -1;
+  std::int64_t period_ms = 0;
+};
+
+struct RankRecord {
+  std::uint32_t application = 0;
+  SavedRank saved;
+};
+
+void fields(control::Archive& archive, JobRecord& job) {
+  JobSpec& spec = job.spec;
+  archive(job.id, job.stdin_rank, job.period_ms, spec.name, spec.applications, spec.environment,
+          spec.universe_size, spec.binding, spec.output.label, spec.output.file_prefix,
+          spec.stdin_to_all, spec.on_failure, spec.checkpoints.folder, spec.checkpoints.signal);
+}
+
+void fields(control::Archive& archive, RankRecord& rank) {
+  SavedRank& saved = rank.saved;
+  archive(rank.application, saved.image.file, saved.image.bytes, saved.image.checksum,
+          saved.input.bytes, saved.input.ended, saved.companions);
+}
+
+template <class Record>
+void append_record(std::string& bytes, const Record& record) {
+  const control::Bytes frame = control::to_frame(record);
+  bytes.append(frame.begin(), frame.end());
+}
+
+template <class Record>
+Record take_record(std::string_view& rest) {
+  std::uint32_t length = 0;
+  rest.remove_prefix(rest.copy(reinterpret_cast<char*>(&length), sizeof length));
+  const std::string_view body = rest.substr(0, length);
+  rest.remove_prefix(body.size());
+  return control::from_body<Record>(
+      {reinterpret_cast<const std::uint8_t*>(body.data()), body.size()});
+}
+
+}  // namespace
+
+Contents write_job_file(const Path& path, const JobSpec& spec, const SavedJob& saved) {
+  JobRecord job{spec, saved.id};
+  if (spec.stdin_rank) job.stdin_rank = *spec.stdin_rank;
+  if (spec.checkpoints.period) job.period_ms = spec.checkpoints.period->count();
+  std::string bytes;
+  append_record(bytes, job);
+  for (std::size_t index = 0; index < saved.ranks.size(); ++index) {
+    append_record(bytes, RankRecord{spec.ranks.at(index).application, saved.ranks[index]});
+  }
+  NewFile file(path);
+  file.write(bytes);
+  return file.finish();
+}
+
+JobSpec read_job_file(const Path& path, const Contents& expected) {
+  std::string bytes;
+  open_whole_file(path, expected, [&](std::string_view piece) { bytes += piece; });
+  std::string_view rest = bytes;
+  JobRecord job = take_record<JobRecord>(rest);
+  JobSpec spec = std::move(job.spec);
+  spec.stdin_rank.reset();
+  if (job.stdin_rank >= 0) spec.stdin_rank = job.stdin_rank;
+  if (job.period_ms > 0) spec.checkpoints.period = std::chrono::milliseconds(job.period_ms);
+  SavedJob& saved = spec.restart.emplace();
+  saved.id = job.id;
+  saved.folder = path.parent_path();
+  while (!rest.empty()) {
+    RankRecord rank = take_record<RankRecord>(rest);
+    spec.ranks.push_back({rank.application, {}});
+    saved.ranks.push_back(std::move(rank.saved));
+  }
+  return spec;
+}
+
+}  // namespace shoal::runtime::checkpoint
