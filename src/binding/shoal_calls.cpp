@@ -80,6 +80,7 @@ std::string notice_data(const void* data, int bytes) {
 
 }  // namespace
 
+#pragma GCC visibility push(default)
 extern "C" {
 
 int Shoal_Pause() {
@@ -134,5 +135,6 @@ int Shoal_On_notice(int tag, void (*callback)(const void* data, int bytes, void*
   });
 }
 }
+#pragma GCC visibility pop
 
 }  // namespace shoal::binding
