@@ -23,7 +23,7 @@ STANDS_ON: dict[str, list[str]] = {
     "cli": ["runtime"],
     # These two have no C++ runtime.
     "loader": [],
-    "restorer": [],
+    "restorer": ["loader", "image"],  # only headers that hold no code to link
 }
 
 INCLUDE = re.compile(r'\s*#\s*include\s*["<]([^">]+)[">]')

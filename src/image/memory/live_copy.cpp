@@ -1,0 +1,79 @@
+#include <sys/mman.h>
+
+#include "base/error.hpp"
+#include "image/memory/copier.hpp"
+
+namespace shoal::image {
+
+// The process cannot change these unseen: a page that it writes becomes privately changed.
+void Copier::copy_lacking_files(std::span<Region> regions) {
+  Obstacles told_at_the_stop;
+  for (Region& region : regions) {
+    if (region.backing == Backing::anonymous || !survey_.plan(region, told_at_the_stop)) continue;
+    if (region.route == Route::path && region.writes_file) {
+      // So that little is left to write at the stop.
+      ::msync(reinterpret_cast<void*>(region.range.start), region.range.bytes(), MS_SYNC);
+    }
+    if (region.route != Route::pages || region.shared || (region.protection & PROT_WRITE)) continue;
+    map_anonymous(region, region.range, PROT_READ | PROT_WRITE);
+    mirror_.add(region.range);
+    if (writer_.write_pages(region.range, RecordWriter::Onto::zeros).empty()) {
+      early_.push_back(early(region));
+    }
+  }
+}
+
+std::uint64_t Copier::copy_written(Range range, RecordWriter::Onto onto) {
+  std::uint64_t bytes = 0;
+  const bool whole = pagemap_.for_each(Pagemap::Pages::written, range, [&](Pagemap::Run run) {
+    bytes += run.range.bytes();
+    // Mostly it has been unmapped. If not, it must not pass for sent.
+    const Range unread = writer_.write_pages(run.range, onto);
+    if (!unread.empty()) pagemap_.untrack(unread);
+    return !writer_.failed();
+  });
+  if (!whole && !writer_.failed()) fail_with_errno("cannot track its writes");
+  return bytes;
+}
+
+// Returns how much had been written.
+std::uint64_t Copier::copy_round(std::span<const Region> regions) {
+  std::uint64_t bytes = 0;
+  for (const Region& region : regions) {
+    if (region.backing != Backing::anonymous || region.protection == PROT_NONE) continue;
+    std::erase_if(early_, [&](const Early& file) { return file.range.overlaps(region.range); });
+    const auto copy = [&](Range piece, bool mirrored) {
+      if (!mirrored) map_anonymous(region, piece, PROT_READ | PROT_WRITE);
+      if (!mirrored && !pagemap_.track(piece)) return;
+      bytes +=
+          copy_written(piece, mirrored ? RecordWriter::Onto::old_copy : RecordWriter::Onto::zeros);
+    };
+    if (pagemap_.is_tracked(region.range.start)) {
+      mirror_.split(region.range, copy);
+    } else {
+      copy(region.range, false);
+    }
+    mirror_.add(region.range);
+  }
+  return bytes;
+}
+
+void Copier::copy_while_running() {
+  constexpr int rounds_max = 12;
+  constexpr std::uint64_t little = 1 << 20;
+  if (!pagemap_.start_tracking()) return;
+  Regions regions;
+  std::uint64_t before = UINT64_MAX;
+  for (int round = 0; round < rounds_max; ++round) {
+    if (round == 1) survey_.read_traits();
+    if (!regions.read()) fail_with_errno("cannot list its memory");
+    if (round == 0) copy_lacking_files(regions.all());
+    const std::uint64_t bytes = copy_round(regions.all());
+    if (!writer_.flush()) return;
+    // The first round is long, whatever it finds.
+    if (round > 0 && (bytes <= little || bytes > before / 4 * 3)) break;
+    before = bytes;
+  }
+}
+
+}  // namespace shoal::image
