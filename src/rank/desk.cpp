@@ -46,11 +46,16 @@ bool Desk::has_hooks() {
 void Desk::run_hooks(Occasion occasion) {
   std::unique_lock lock(mutex_);
   std::vector<Hook> hooks = hooks_;
-  lock.unlock();
+  const bool of_pause = occasion == Occasion::before_pause || occasion == Occasion::after_pause;
+  std::size_t& warned = of_pause ? warned_of_pause_ : warned_of_image_;
   if (occasion == Occasion::before_pause || occasion == Occasion::before_move ||
       occasion == Occasion::before_checkpoint) {
     std::ranges::reverse(hooks);
+    warned = hooks.size();
+  } else {
+    hooks.resize(std::exchange(warned, 0));
   }
+  lock.unlock();
   const InCallback marked;
   for (const Hook& hook : hooks) hook(occasion);
 }

@@ -64,6 +64,9 @@ class Desk {
   std::mutex mutex_;
   std::condition_variable answered_;
   std::vector<Hook> hooks_;
+  // How many heard the BEFORE event. One that was added since has nothing to undo.
+  std::size_t warned_of_pause_ = 0;
+  std::size_t warned_of_image_ = 0;
   std::map<int, NoticeCallback> notice_callbacks_;
   std::function<void()> ring_;
   const char* closed_because_ = "it was called before MPI_Init";

@@ -87,6 +87,7 @@ void Participant::finish() {
 bool Participant::is_called_off() const { return steps_.size() > 1; }
 
 void Participant::go_on(const step::Pause&) {
+  if (stage_ == Stage::fresh && paused_) return finish();
   if (stage_ == Stage::fresh && !refuse_if_callbacks_overdue()) {
     owed_after_pause_ = Occasion::after_pause;
     count_callbacks(effects_.start_hooks(Occasion::before_pause));
