@@ -12,6 +12,14 @@ foreach(source IN LISTS sources)
   add_dependencies(system_programs system_${name})
 endforeach()
 
+# MPICH itself has no shoal.h, so this one is built against Shoal's library for that ABI.
+add_executable(system_shoal_calls_mpich programs/shoal_calls.c ../mpi/check.c)
+set_target_properties(system_shoal_calls_mpich PROPERTIES
+  OUTPUT_NAME shoal_calls.mpich EXPORT_COMPILE_COMMANDS OFF)
+target_include_directories(system_shoal_calls_mpich PRIVATE ../mpi)
+target_link_libraries(system_shoal_calls_mpich PRIVATE mpi_mpich Threads::Threads)
+add_dependencies(system_shoal_calls system_shoal_calls_mpich)
+
 file(GLOB modules CONFIGURE_DEPENDS test_*.py)
 foreach(module IN LISTS modules)
   cmake_path(GET module STEM name)

@@ -2,6 +2,7 @@
 // ranks: 1 2 5
 #include <limits.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "members.h"
 
@@ -46,22 +47,42 @@ static void splits(void) {
   MPI_Comm_free(&comm);
 }
 
-static Members on_this_host(void) {
-  static char names[ranks_max][MPI_MAX_PROCESSOR_NAME];
+// A move gives a rank a new process, so it shows here even if the next one brings the rank back.
+typedef struct {
+  char host[MPI_MAX_PROCESSOR_NAME];
+  char process[16];
+} Place;
+
+static void gather_places(Place* places) {
+  Place own = {0};
   int length = 0;
-  MPI_Get_processor_name(names[world_rank()], &length);
-  MPI_Allgather(MPI_IN_PLACE, 0, MPI_CHAR, names, sizeof names[0], MPI_CHAR, MPI_COMM_WORLD);
-  Members members = {0};
+  CHECK(readlink("/proc/self", own.process, sizeof own.process) > 0);
+  MPI_Get_processor_name(own.host, &length);
+  MPI_Allgather(&own, sizeof own, MPI_BYTE, places, sizeof own, MPI_BYTE, MPI_COMM_WORLD);
+}
+
+// Splits the world while no rank moves, and tells who was on this host then.
+static MPI_Comm split_at_rest(int type, MPI_Info info, Members* neighbours) {
+  static Place before[ranks_max];
+  static Place after[ranks_max];
+  MPI_Comm comm = MPI_COMM_NULL;
+  do {
+    if (comm != MPI_COMM_NULL) MPI_Comm_free(&comm);
+    gather_places(before);
+    MPI_Comm_split_type(MPI_COMM_WORLD, type, 0, info, &comm);
+    gather_places(after);
+  } while (memcmp(before, after, sizeof before) != 0);
+  neighbours->size = 0;
   for (int rank = 0; rank < world_size(); ++rank) {
-    if (strcmp(names[rank], names[world_rank()]) == 0) members.ranks[members.size++] = rank;
+    if (strcmp(after[rank].host, after[world_rank()].host) != 0) continue;
+    neighbours->ranks[neighbours->size++] = rank;
   }
-  return members;
+  return comm;
 }
 
 static void splits_by_type(void) {
-  const Members neighbours = on_this_host();
-  MPI_Comm comm;
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_SHARED, 0, MPI_INFO_NULL, &comm);
+  Members neighbours;
+  MPI_Comm comm = split_at_rest(MPI_COMM_TYPE_SHARED, MPI_INFO_NULL, &neighbours);
   check_intra(comm, neighbours);
   MPI_Comm_free(&comm);
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_UNDEFINED, 0, MPI_INFO_NULL, &comm);
@@ -77,7 +98,7 @@ static void splits_by_type(void) {
   MPI_Info_set(info, "mpi_hw_resource_type", "no such thing");
   MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_HW_GUIDED, 0, info, &comm);
   CHECK(comm == MPI_COMM_NULL);
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_HW_UNGUIDED, 0, info, &comm);
+  comm = split_at_rest(MPI_COMM_TYPE_HW_UNGUIDED, info, &neighbours);
   CHECK_EQ(comm == MPI_COMM_NULL, neighbours.size == world_size());
   if (comm == MPI_COMM_NULL) {
     MPI_Info_set(info, "mpi_hw_resource_type", "mpi_shared_memory");
@@ -86,7 +107,7 @@ static void splits_by_type(void) {
     MPI_Comm_free(&comm);
   }
   // An unguided split has left in `info` what guides the same split.
-  MPI_Comm_split_type(MPI_COMM_WORLD, MPI_COMM_TYPE_HW_GUIDED, 0, info, &comm);
+  comm = split_at_rest(MPI_COMM_TYPE_HW_GUIDED, info, &neighbours);
   check_intra(comm, neighbours);
   MPI_Comm_free(&comm);
   MPI_Info_free(&info);
