@@ -193,7 +193,7 @@ Fd Saver::Parts::arrive(bool has_threads) {
 
 Fd Saver::Parts::follow_tether() {
   if (!belongings.record(obstacles) || !landmarks.record(obstacles)) return {};
-  tell_daemon(tether.get(), Word::parked);
+  tell_daemon(tether.get(), Word::parked, writer.image_bytes());
   Word word = await_daemon(tether.get());
   if (word == Word::copy) {
     const Threads::Return returned = threads.with_landing(

@@ -38,7 +38,7 @@ struct TetherMessage {
 
   Word word = Word::progress;
   std::uint32_t text_bytes = 0;   // that follow
-  std::uint64_t image_bytes = 0;  // sent so far, with `progress` and `copied`
+  std::uint64_t image_bytes = 0;  // sent so far, with `progress`, `parked` and `copied`
 };
 
 }  // namespace shoal::image

@@ -38,6 +38,7 @@ class Copier {
   }
 
   void copy_lacking_files(std::span<Region> regions);
+  bool add_to_mirror(const Region& region, bool is_tracked);
   std::uint64_t copy_round(std::span<const Region> regions);
   std::uint64_t copy_written(Range range, RecordWriter::Onto onto);
 

@@ -36,25 +36,34 @@ std::uint64_t Copier::copy_written(Range range, RecordWriter::Onto onto) {
   return bytes;
 }
 
-// Returns how much had been written.
+// Returns false if it cannot be tracked.
+bool Copier::add_to_mirror(const Region& region, bool is_tracked) {
+  if (!is_tracked && !pagemap_.track(region.range)) return false;
+  std::erase_if(early_, [&](const Early& file) { return file.range.overlaps(region.range); });
+  if (is_tracked) {
+    mirror_.split(region.range, [&](Range piece, bool mirrored) {
+      if (!mirrored) map_anonymous(region, piece, PROT_READ | PROT_WRITE);
+    });
+  } else {
+    map_anonymous(region, region.range, PROT_READ | PROT_WRITE);
+  }
+  mirror_.add(region.range);
+  return true;
+}
+
+// Returns how much had been written. Tracking begins while the list is fresh: tracking part of a
+// mapping splits it, and mremap() takes only whole ones.
 std::uint64_t Copier::copy_round(std::span<const Region> regions) {
-  std::uint64_t bytes = 0;
+  using Onto = RecordWriter::Onto;
+  std::vector<std::pair<Range, Onto>> tracked;
   for (const Region& region : regions) {
     if (region.backing != Backing::anonymous || region.protection == PROT_NONE) continue;
-    std::erase_if(early_, [&](const Early& file) { return file.range.overlaps(region.range); });
-    const auto copy = [&](Range piece, bool mirrored) {
-      if (!mirrored) map_anonymous(region, piece, PROT_READ | PROT_WRITE);
-      if (!mirrored && !pagemap_.track(piece)) return;
-      bytes +=
-          copy_written(piece, mirrored ? RecordWriter::Onto::old_copy : RecordWriter::Onto::zeros);
-    };
-    if (pagemap_.is_tracked(region.range.start)) {
-      mirror_.split(region.range, copy);
-    } else {
-      copy(region.range, false);
-    }
-    mirror_.add(region.range);
+    const bool is_tracked = pagemap_.is_tracked(region.range.start);
+    if (!add_to_mirror(region, is_tracked)) continue;
+    tracked.emplace_back(region.range, is_tracked ? Onto::old_copy : Onto::zeros);
   }
+  std::uint64_t bytes = 0;
+  for (const auto& [range, onto] : tracked) bytes += copy_written(range, onto);
   return bytes;
 }
 
@@ -63,11 +72,15 @@ void Copier::copy_while_running() {
   constexpr std::uint64_t little = 1 << 20;
   if (!pagemap_.start_tracking()) return;
   Regions regions;
+  const auto list = [&] {
+    if (!regions.read()) fail_with_errno("cannot list its memory");
+  };
+  list();
+  copy_lacking_files(regions.all());
   std::uint64_t before = UINT64_MAX;
   for (int round = 0; round < rounds_max; ++round) {
     if (round == 1) survey_.read_traits();
-    if (!regions.read()) fail_with_errno("cannot list its memory");
-    if (round == 0) copy_lacking_files(regions.all());
+    list();
     const std::uint64_t bytes = copy_round(regions.all());
     if (!writer_.flush()) return;
     // The first round is long, whatever it finds.

@@ -122,6 +122,7 @@ class Driver {
          image::receive_all(tether.get(), &message, sizeof message);) {
       std::string words(message.text_bytes, '\0');
       image::receive_all(tether.get(), words.data(), words.size());
+      if (message.word == Word::parked) report_.live_bytes = message.image_bytes;
       if (message.word == Word::copied) report_.image_bytes = message.image_bytes;
       if (message.word == Word::remark) append(report_.remarks, words + '\n');
       if (message.word == Word::failed && is_new) append(report_.failures, words);

@@ -65,6 +65,7 @@ std::string as_lines(const image::Failures& failures) {
 }
 
 image::Saver::Result save(Request::Kind kind, const Options& options) {
+  if (options.before_offer) options.before_offer();
   Request request{kind, options.taken_back};
   append(request.lacks, options.lacks);
   append(request.meanwhile, options.meanwhile);
@@ -90,8 +91,12 @@ Outcome run(Request::Kind kind, const Options& options) {
     std::thread(work).join();
   }
   const Report report = ask_for_report(Request::report);
-  return {static_cast<bool>(result.new_tether), report.failures.data() + as_lines(result.failures),
-          report.remarks.data(), report.image_bytes, std::chrono::microseconds(report.stopped_us)};
+  return {static_cast<bool>(result.new_tether),
+          report.failures.data() + as_lines(result.failures),
+          report.remarks.data(),
+          report.image_bytes,
+          report.live_bytes,
+          std::chrono::microseconds(report.stopped_us)};
 }
 
 }  // namespace

@@ -15,6 +15,7 @@ struct Options {
   bool taken_back = false;  // the new process is built and ended, and the old one goes on
   std::string lacks{};      // the target lacks each mapped file whose path contains this
   std::string meanwhile{};  // a shell command, run when the image is written and the threads stand
+  std::function<void()> before_offer{};  // these run on the thread that saves
   std::function<void()> after_offer{};
   std::function<void()> before_stop{};  // after the live copy
 };
@@ -24,6 +25,7 @@ struct Outcome {
   std::string failures;  // a line each
   std::string remarks;
   std::uint64_t image_bytes = 0;
+  std::uint64_t live_bytes = 0;         // of those, before the threads were parked
   std::chrono::microseconds stopped{};  // from `parked` to `go`
 };
 

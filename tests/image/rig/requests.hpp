@@ -28,6 +28,7 @@ struct Report {
   std::array<char, 8192> failures{};
   std::array<char, 8192> remarks{};
   std::uint64_t image_bytes = 0;
+  std::uint64_t live_bytes = 0;
   std::int64_t stopped_us = 0;
 };
 
