@@ -2,6 +2,8 @@
 
 namespace shoal {
 
+const std::uint32_t protocol_number = 1;
+
 std::string_view version() { return SHOAL_VERSION; }
 
 }  // namespace shoal

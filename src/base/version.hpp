@@ -8,7 +8,8 @@ namespace shoal {
 // The release, such as "0.1.0".
 std::string_view version();
 
-// Raised with every change to what travels between two Shoal processes.
-inline constexpr std::uint32_t protocol_number = 1;
+// Raised with every change to what travels between two Shoal processes. It is one object in each
+// program, so that a test can make another build without compiling one.
+extern const std::uint32_t protocol_number;
 
 }  // namespace shoal

@@ -1,5 +1,6 @@
 #include "cli/command_line.hpp"
 
+#include <algorithm>
 #include <cstdint>
 #include <utility>
 
@@ -53,9 +54,38 @@ const Flag& flag_named(std::string_view name) {
   return *found->second;
 }
 
+bool is_among(const Flag& flag, std::span<const std::string_view> names) {
+  return std::ranges::any_of(names,
+                             [&](std::string_view name) { return &flag_named(name) == &flag; });
+}
+
+std::string help_line(const Flag& flag) {
+  constexpr std::size_t column = 28;
+  if (flag.help.empty()) return {};
+  std::string usage;
+  for (const std::string& name : split(flag.names, " "))
+    usage += (usage.empty() ? "  " : ", ") + name;
+  if (!flag.values.empty()) usage += text(" {}", flag.values);
+  if (usage.size() + 2 > column) return text("{}\n{:{}}{}\n", usage, "", column, flag.help);
+  return text("{:{}}{}\n", usage, column, flag.help);
+}
+
 class Parser {
  public:
-  explicit Parser(Words words) : words_(std::move(words)) {}
+  explicit Parser(Words words, Options options = {})
+      : words_(std::move(words)), options_(std::move(options)) {}
+
+  Options parse_flags(std::span<const std::string_view> allowed, std::string_view refusal) && {
+    while (!words_.empty()) {
+      const std::string name = words_.front().substr(0, words_.front().find('='));
+      if (name.size() < 2 || name[0] != '-') {
+        fail(ErrorClass::arg, "{} is not a flag", in_quotes(words_.front()));
+      }
+      if (!is_among(flag_named(name), allowed)) fail(ErrorClass::arg, "{}: {}", name, refusal);
+      read_flag();
+    }
+    return std::move(options_);
+  }
 
   Options parse() && {
     while (!words_.empty()) {
@@ -134,20 +164,22 @@ class Parser {
 
 Options parse_command_line(Words words) { return Parser(std::move(words)).parse(); }
 
+Options parse_flags(Words words, Options options, std::span<const std::string_view> allowed,
+                    std::string_view refusal) {
+  return Parser(std::move(words), std::move(options)).parse_flags(allowed, refusal);
+}
+
 std::string help_text() {
-  constexpr std::size_t column = 28;
   std::string help =
       "Usage: mpiexec [FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...\n"
       "Starts an MPI job. A flag takes one dash or two, and its value after a space or '='.\n\n";
-  for (const Flag& flag : flag_table()) {
-    if (flag.help.empty()) continue;
-    std::string usage;
-    for (const std::string& name : split(flag.names, " "))
-      usage += (usage.empty() ? "  " : ", ") + name;
-    if (!flag.values.empty()) usage += text(" {}", flag.values);
-    if (usage.size() + 2 > column) help += std::exchange(usage, "") + '\n';
-    help += text("{:{}}{}\n", usage, column, flag.help);
-  }
+  for (const Flag& flag : flag_table()) help += help_line(flag);
+  return help;
+}
+
+std::string help_for(std::span<const std::string_view> names) {
+  std::string help;
+  for (const std::string_view name : names) help += help_line(flag_named(name));
   return help;
 }
 

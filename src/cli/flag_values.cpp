@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <csignal>
+#include <cstring>
 
 #include "base/error.hpp"
 
@@ -107,6 +109,19 @@ std::optional<std::chrono::milliseconds> parse_duration(std::string_view words) 
   }
   if (seconds == 0) return std::nullopt;
   return std::chrono::milliseconds(std::max(1LL, std::llround(seconds * 1000)));
+}
+
+int parse_signal(std::string_view words) {
+  constexpr std::array usable{SIGHUP,  SIGINT,  SIGQUIT, SIGUSR1, SIGUSR2, SIGALRM,
+                              SIGTERM, SIGTSTP, SIGURG,  SIGXCPU, SIGPWR};
+  const std::string typed = lower_case(trimmed(words));
+  if (typed == "none") return 0;
+  std::vector<std::string_view> names;
+  for (const int number : usable) {
+    const std::string name = lower_case(names.emplace_back(::sigabbrev_np(number)));
+    if (typed == name || typed == "sig" + name || typed == std::to_string(number)) return number;
+  }
+  fail_choice(words, names);
 }
 
 void read_map_by(Options& options, std::string_view words) {

@@ -20,6 +20,9 @@ std::uint32_t parse_count(std::string_view words);
 // "90", "1.5s", "10m", "1h30m" or "1:30:00". Zero gives no value.
 std::optional<std::chrono::milliseconds> parse_duration(std::string_view words);
 
+// "USR1", "SIGusr1" or "10", for a signal that mpiexec can set aside. "none" gives 0.
+int parse_signal(std::string_view words);
+
 void read_map_by(Options& options, std::string_view words);
 void read_rank_by(Options& options, std::string_view words);
 void read_bind_to(Options& options, std::string_view words);

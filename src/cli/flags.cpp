@@ -97,7 +97,7 @@ void read_on_failure(Options& options, Words& words) {
   using OnFailure = runtime::JobSpec::OnFailure;
   const std::string choice = take(words);
   if (choice == "restart") {
-    fail(ErrorClass::arg, "restart needs checkpoints, which this release does not have");
+    fail(ErrorClass::arg, "this release cannot restart a job by itself; use `shoal restart`");
   }
   options.job.on_failure =
       choose<OnFailure>(choice, {{"abort", OnFailure::abort}, {"continue", OnFailure::keep_going}});
@@ -113,6 +113,16 @@ void read_name(Options& options, Words& words) {
   if (printable(options.job.name) != options.job.name) {
     fail(ErrorClass::arg, "{} holds a control character", in_quotes(options.job.name));
   }
+}
+
+void read_cpu_baseline(Options& options, Words& words) {
+  const std::string level = take(words);
+  options.environment.set["SHOAL_CPU_BASELINE"] =
+      choose<const char*>(level, {{"x86-64", "x86-64"},
+                                  {"x86-64-v1", "x86-64"},
+                                  {"x86-64-v2", "x86-64-v2"},
+                                  {"x86-64-v3", "x86-64-v3"},
+                                  {"x86-64-v4", "x86-64-v4"}});
 }
 
 template <int values>
@@ -194,6 +204,14 @@ std::span<const Flag> flag_table() {
     {"--timeout", "TIME", "end the job after 90, 10m or 1h30m", read_timeout},
     {"--on-failure", "abort|continue", "when a rank dies, end the job (the default) or go on", read_on_failure},
     {"-disable-auto-cleanup", "", "", [](O o, W) { o.job.on_failure = runtime::JobSpec::OnFailure::keep_going; }},
+    {"--checkpoint-every", "TIME", "write a checkpoint after each 10m, for example",
+     [](O o, W w) { o.job.checkpoints.period = parse_duration(take(w)); }},
+    {"--checkpoint-on", "SIGNAL", "on that signal, write a checkpoint and exit with 75",
+     [](O o, W w) { o.job.checkpoints.signal = parse_signal(take(w)); }},
+    {"--checkpoint-dir", "DIR", "the folder for those; by default JOB.checkpoint",
+     [](O o, W w) { o.job.checkpoints.folder = take_text(w); }},
+    {"--cpu-baseline", "LEVEL", "keep to x86-64-v3, for example, so that ranks can move to older hosts",
+     read_cpu_baseline},
     {"-usize", "N", "the value of MPI_UNIVERSE_SIZE", read_universe_size},
     {"--version -V -info", "", "show the release", [](O o, W) { o.action = Options::Action::version; }},
     {"--help -h", "", "show this", [](O o, W) { o.action = Options::Action::help; }},
@@ -203,7 +221,7 @@ std::span<const Flag> flag_table() {
     {"--prefix", "DIR", "", ignore<1>},
     {"--mca --gmca --omca --prtemca --pmixmca", "NAME VALUE", "", ignore<2>},
 
-    {"--standby --checkpoint-every --checkpoint-dir --checkpoint-on --cpu-baseline --trace", "VALUE", "", refuse},
+    {"--standby --trace", "VALUE", "", refuse},
   };
   // clang-format on
   return table;

@@ -14,6 +14,7 @@
 #include "cli/flag_values.hpp"
 #include "cli/job_environment.hpp"
 #include "runtime/binding.hpp"
+#include "runtime/checkpoint/companions.hpp"
 #include "runtime/rank_environment.hpp"
 
 namespace shoal::cli {
@@ -89,6 +90,15 @@ void read_timeout_variable(JobSpec& job, const runtime::Environment& environment
   }
 }
 
+void choose_checkpoint_folder(JobSpec& job, const Surroundings& surroundings) {
+  std::string& folder = job.checkpoints.folder;
+  if (folder.empty() && (job.checkpoints.period || job.checkpoints.signal != 0)) {
+    folder = job.name + ".checkpoint";
+    std::ranges::replace(folder, '/', '_');
+  }
+  if (!folder.empty()) folder = absolute_path(folder, surroundings);
+}
+
 }  // namespace
 
 Surroundings own_surroundings() {
@@ -112,6 +122,31 @@ JobSpec build_job(Options options, const Surroundings& surroundings) {
   place(options, surroundings);
   if (!options.has_timeout) read_timeout_variable(job, surroundings.environment);
   if (job.name.empty()) job.name = std::filesystem::path(job.applications[0].command[0]).filename();
+  choose_checkpoint_folder(job, surroundings);
+  return std::move(job);
+}
+
+JobSpec rebuild_job(Options options, const Surroundings& surroundings) {
+  JobSpec& job = options.job;
+  const std::vector<runtime::RankSpec> saved = job.ranks;
+  std::uint32_t& ranks = options.program().demand.ranks;
+  if (ranks != 0 && ranks != saved.size()) {
+    fail(ErrorClass::arg, "-n: the checkpoint has {} ranks, and a restart cannot change that",
+         saved.size());
+  }
+  ranks = saved.size();
+  options.universe_size = job.universe_size;
+  if (job.binding.number_by_object && options.rank_order == Options::RankOrder::unsaid) {
+    options.rank_order = Options::RankOrder::fill;
+  }
+  const Settings settings = renew_settings(job, options, surroundings);
+  place(options, surroundings);
+  for (std::size_t index = 0; index < saved.size(); ++index) {
+    job.ranks[index].application = saved[index].application;
+  }
+  if (settings.keep_shared_together) runtime::gather_companions(job, options.placement);
+  if (!options.has_timeout) read_timeout_variable(job, surroundings.environment);
+  choose_checkpoint_folder(job, surroundings);
   return std::move(job);
 }
 

@@ -23,6 +23,9 @@ Surroundings own_surroundings();
 // Throws an Error for whatever can be known to be wrong before anything starts.
 runtime::JobSpec build_job(Options options, const Surroundings& surroundings);
 
+// The same for `options.job` as a checkpoint has it, with the flags of a restart laid over it.
+runtime::JobSpec rebuild_job(Options options, const Surroundings& surroundings);
+
 // A line for each host: its name, its slots and its ranks.
 std::string describe_placement(const runtime::JobSpec& job);
 

@@ -8,7 +8,9 @@
 
 #include "base/error.hpp"
 #include "base/settings.hpp"
+#include "base/words.hpp"
 #include "cli/spelling.hpp"
+#include "image/cpu.hpp"
 #include "runtime/rank_environment.hpp"
 
 namespace shoal::cli {
@@ -21,6 +23,14 @@ bool is_setting(std::string_view name) {
   return std::ranges::any_of(setting_table(), [&](const SettingInfo& setting) {
     return name == setting.name || (setting.alias && name == setting.alias);
   });
+}
+
+// The settings that mpiexec and the daemons act on. The others are in the ranks' memory.
+bool is_renewable(const std::string& name) {
+  static const std::set<std::string> names{"SHOAL_NETMASK",           "MPICH_NETMASK",
+                                           "SHOAL_OPERATION_TIMEOUT", "SHOAL_KEEP_SHARED_TOGETHER",
+                                           "SHOAL_MOVE_SEED",         "SHOAL_STEP_DELAY"};
+  return names.contains(name);
 }
 
 // Even -genvnone leaves what a login would set, and Shoal's settings.
@@ -72,8 +82,8 @@ std::string network_of(const std::string& interface) {
        printable(interface));
 }
 
-void check_settings(const Environment& job, const Environment& application) {
-  read_settings([&](const char* name) -> const char* {
+Settings check_settings(const Environment& job, const Environment& application) {
+  return read_settings([&](const char* name) -> const char* {
     for (const Environment* environment : {&application, &job}) {
       if (const auto found = environment->find(name); found != environment->end()) {
         return found->second.c_str();
@@ -81,6 +91,28 @@ void check_settings(const Environment& job, const Environment& application) {
     }
     return nullptr;
   });
+}
+
+// glibc heeds only the last entry of a name, so the user's own hwcaps join ours.
+void keep_to_baseline(const Environment& job, runtime::Application& application) {
+  const int baseline = check_settings(job, application.environment).cpu_baseline;
+  if (baseline == 0) return;
+  const std::string variable = "GLIBC_TUNABLES";
+  const bool inherits =
+      job.contains(variable) && std::ranges::count(application.withheld, variable) == 0;
+  std::string& tunables =
+      application.environment.try_emplace(variable, inherits ? job.at(variable) : "").first->second;
+  std::string ours = image::glibc_tunables_for(baseline);
+  const std::string name = ours.substr(0, ours.find('=') + 1);
+  std::string others;
+  for (const std::string& entry : split(tunables, ":")) {
+    if (entry.starts_with(name)) {
+      ours += ',' + entry.substr(name.size());
+    } else {
+      others += entry + ':';
+    }
+  }
+  tunables = others + ours;
 }
 
 // A misspelt setting would otherwise be connected to nothing.
@@ -133,6 +165,29 @@ void set_environments(runtime::JobSpec& job, const Options& options,
       if (!named.contains(name) && !is_always_passed(name)) application.withheld.push_back(name);
     }
   }
+  for (runtime::Application& application : job.applications) {
+    keep_to_baseline(job.environment, application);
+  }
+}
+
+Settings renew_settings(runtime::JobSpec& job, const Options& options,
+                        const Surroundings& surroundings) {
+  Environment given = surroundings.environment;
+  std::erase_if(given, [](const auto& entry) { return !is_renewable(entry.first); });
+  Environment named = named_variables(options.environment, surroundings.environment);
+  if (!options.interface.empty()) named["SHOAL_NETMASK"] = network_of(options.interface);
+  for (const auto& [name, value] : named) {
+    const auto saved = job.environment.find(name);
+    if (is_renewable(name) || (saved != job.environment.end() && saved->second == value)) continue;
+    fail(ErrorClass::arg, "{} cannot be set: the ranks keep the environment that they had",
+         printable(name));
+  }
+  lay_over(given, named);
+  lay_over(job.environment, given);
+  for (runtime::Application& application : job.applications) {
+    lay_over(application.environment, given);
+  }
+  return check_settings(job.environment, job.applications.at(0).environment);
 }
 
 }  // namespace shoal::cli

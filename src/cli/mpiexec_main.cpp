@@ -6,6 +6,7 @@
 #include "base/version.hpp"
 #include "cli/command_line.hpp"
 #include "cli/job_builder.hpp"
+#include "cli/restart.hpp"
 #include "runtime/coordinator.hpp"
 
 namespace {
@@ -22,13 +23,17 @@ int print(const std::string& lines) {
 int main(int argc, char** argv) try {
   using namespace shoal;
   using Action = cli::Options::Action;
-  cli::Options options = cli::parse_command_line({argv + 1, argv + argc});
+  cli::Words words(argv + 1, argv + argc);
+  const bool restarts = !words.empty() && words.front() == cli::restart_flag;
+  cli::Options options =
+      restarts ? cli::read_restart(std::move(words)) : cli::parse_command_line(std::move(words));
   const Action action = options.action;
   if (action == Action::help) return print(cli::help_text());
   if (action == Action::version) return print(text("mpiexec (Shoal) {}\n", version()));
 
   const bool display_map = options.display_map;
-  const runtime::JobSpec job = cli::build_job(std::move(options), cli::own_surroundings());
+  const runtime::JobSpec job =
+      (restarts ? cli::rebuild_job : cli::build_job)(std::move(options), cli::own_surroundings());
   if (action == Action::dry_run) return print(cli::describe_placement(job));
   if (display_map) std::fputs(cli::describe_placement(job).c_str(), stderr);
   return runtime::run_job(job);

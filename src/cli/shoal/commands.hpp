@@ -9,6 +9,8 @@ void list_jobs(const Invocation& invocation);
 void show_status(const Invocation& invocation);
 void show_events(const Invocation& invocation);
 void show_info(const Invocation& invocation);
+// Unless it only prints its help, this process becomes the checkpoint's own mpiexec.
+void restart_job(const Invocation& invocation);
 // pause, resume, notify, move and checkpoint
 void run_operation(const Invocation& invocation);
 

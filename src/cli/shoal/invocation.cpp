@@ -71,18 +71,6 @@ int parse_tag(std::string_view words) {
   return tag;
 }
 
-// ".." stays, for it may follow a symbolic link.
-std::string absolute_folder(const std::string& words) {
-  if (words.empty()) fail(ErrorClass::arg, "the folder's name is empty");
-  std::error_code error;
-  std::filesystem::path folder;
-  for (const std::filesystem::path& part : std::filesystem::absolute(words, error)) {
-    if (!part.empty() && part != ".") folder /= part;
-  }
-  if (error) fail(ErrorClass::arg, "cannot find the current folder: {}", error.message());
-  return folder;
-}
-
 // The words stay as they were typed: CLI11's conversions give some of them a meaning.
 CLI::Option* add_words(CLI::App& app, const std::string& name, const std::string& help,
                        const std::function<void(const std::string&)>& store) {
@@ -143,6 +131,18 @@ void read_arguments(const CommandInfo& command, std::vector<std::string> words, 
 }
 
 }  // namespace
+
+// ".." stays, for it may follow a symbolic link.
+std::string absolute_folder(const std::string& words) {
+  if (words.empty()) fail(ErrorClass::arg, "the folder's name is empty");
+  std::error_code error;
+  std::filesystem::path folder;
+  for (const std::filesystem::path& part : std::filesystem::absolute(words, error)) {
+    if (!part.empty() && part != ".") folder /= part;
+  }
+  if (error) fail(ErrorClass::arg, "cannot find the current folder: {}", error.message());
+  return folder;
+}
 
 void read_invocation(std::vector<std::string> words, Invocation& invocation) {
   const auto end_of_flags = std::ranges::find(words, "--");

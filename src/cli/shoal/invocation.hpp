@@ -24,6 +24,9 @@ struct Invocation {
   std::vector<std::string> words;  // restart: as they came
 };
 
+// A folder as the user typed it. Throws an Error if it is empty.
+std::string absolute_folder(const std::string& words);
+
 // Throws a Failure, after setting `command` and `json` so that it can be reported.
 void read_invocation(std::vector<std::string> words, Invocation& invocation);
 

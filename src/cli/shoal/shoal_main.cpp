@@ -2,9 +2,6 @@
 #include <cstdlib>
 
 #include "base/words.hpp"
-#if __has_include("cli/restart.hpp")
-#include "cli/restart.hpp"
-#endif
 #include "cli/shoal/commands.hpp"
 #include "cli/shoal/output.hpp"
 
@@ -15,11 +12,10 @@ using namespace shoal::cli;
 constexpr int usage_status = 2;
 
 int run_command(const Invocation& invocation) {
-#if __has_include("cli/restart.hpp")
-  if (invocation.command == "restart") return restart_job(invocation.words);
-#endif
   if (!invocation.printout.empty()) {
     print(invocation.printout);
+  } else if (invocation.command == "restart") {
+    restart_job(invocation);
   } else if (invocation.command == "ps") {
     list_jobs(invocation);
   } else if (invocation.command == "status") {

@@ -50,7 +50,8 @@ void HeldBuild::require_unchanged(const Path& path, const File& file) const {
   }
   if (now.st_size != file.status.st_size || now.st_mtim.tv_sec != file.status.st_mtim.tv_sec ||
       now.st_mtim.tv_nsec != file.status.st_mtim.tv_nsec) {
-    fail(ErrorClass::other, "{} has been written over since the job started", named(prefix_ / path));
+    fail(ErrorClass::other, "{} has been written over since the job started",
+         named(prefix_ / path));
   }
 }
 
@@ -99,7 +100,8 @@ void HeldBuild::copy_file(const Path& path, const File& file, const Path& destin
   NewFile copy(draft, S_IRWXU);
   read_pieces(file.descriptor, prefix_ / path, [&](std::string_view piece) { copy.write(piece); });
   if (copy.finish() != file.contents) {
-    fail(ErrorClass::other, "{} has been written over since the job started", named(prefix_ / path));
+    fail(ErrorClass::other, "{} has been written over since the job started",
+         named(prefix_ / path));
   }
   copy.move_to(destination);
 }

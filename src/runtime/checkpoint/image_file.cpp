@@ -81,8 +81,9 @@ control::ImageRecord store_image(int stream, const std::string& folder, std::uin
                                  bool dry_run, const OnAdvance& on_advance) {
   const image::Offer offer = image::read_offer(stream);
   if (::access(folder.c_str(), W_OK) != 0) {
-    fail_with_errno(text("every host must share the checkpoint's folder, and this one cannot use {}",
-                         named(folder)));
+    fail_with_errno(
+        text("every host must share the checkpoint's folder, and this one cannot use {}",
+             named(folder)));
   }
   if (dry_run) {
     image::accept_offer(stream, std::vector<bool>(offer.files.size(), true));
@@ -138,7 +139,8 @@ void feed_image(int stream, const std::string& folder, const control::ImageRecor
       ZSTD_outBuffer output{plain.data(), plain.size(), 0};
       const std::size_t result = ZSTD_decompressStream(context.get(), &output, &input);
       if (ZSTD_isError(result)) {
-        checkpoint::fail_as_damaged(path, text("cannot be unpacked: {}", ZSTD_getErrorName(result)));
+        checkpoint::fail_as_damaged(path,
+                                    text("cannot be unpacked: {}", ZSTD_getErrorName(result)));
       }
       if (!write_all(stream, {plain.data(), output.pos})) {
         fail_with_errno(text("the new process stopped reading {}", named(path)));

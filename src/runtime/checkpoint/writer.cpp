@@ -65,6 +65,9 @@ void CheckpointWriter::commit(const JobSpec& spec, const SavedJob& saved) {
   const Path& folder = store->folder();
   require_images(save, saved);
   JobSpec kept = spec;
+  if (std::string& output = kept.output.file_prefix; !output.empty()) {
+    output = std::filesystem::absolute(output);
+  }
   // Left empty, it stands for the checkpoint's folder, wherever that is at the restart.
   std::error_code missing;
   if (std::filesystem::equivalent(spec.checkpoints.folder, folder, missing)) {

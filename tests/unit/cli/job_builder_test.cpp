@@ -3,11 +3,13 @@
 
 #include <gtest/gtest.h>
 
+#include <csignal>
 #include <numeric>
 
 #include "../runtime/scratch_folder.hpp"
 #include "base/words.hpp"
 #include "cli/command_line.hpp"
+#include "image/cpu.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -173,8 +175,10 @@ TEST(CommandLine, AMistakeIsNamed) {
            {"-genv SHOAL_RECV_POOL many p", "SHOAL_RECV_POOL: 'many' is not a whole number"},
            {"p : -env MPICH_NETMASK ten q", "MPICH_NETMASK: "},
            {"--standby 1 p", "--standby: this release does not have that feature"},
-           {"--checkpoint-every=1m p", "--checkpoint-every: this release does not have"},
-           {"--on-failure restart p", "--on-failure: restart needs checkpoints"},
+           {"--checkpoint-every=often p", "--checkpoint-every: 'often' is not a time"},
+           {"--checkpoint-on KILL p", "--checkpoint-on: 'KILL' is not"},
+           {"--cpu-baseline v9 p", "--cpu-baseline: 'v9' is not"},
+           {"--on-failure restart p", "--on-failure: this release cannot restart"},
            {"-launcher slurm p", "-launcher: this release cannot launch through slurm"},
        }) {
     const std::string& words = line;
@@ -240,6 +244,59 @@ TEST(JobEnvironment, CanBeWithheld) {
   EXPECT_EQ(job_of("-genvlist A,C p", own).applications[0].withheld, (Strings{"AB"}));
   EXPECT_EQ(job_of("-genvnone -x A* p", own).applications[0].withheld, (Strings{"C"}));
   EXPECT_EQ(job_of("-genvnone p : -envall q", own).applications[1].withheld, Strings{});
+}
+
+TEST(JobEnvironment, ABaselineJoinsTheUsersTunables) {
+  const std::string hidden = image::glibc_tunables_for(3);
+  const Environment own{{"GLIBC_TUNABLES", "glibc.cpu.hwcaps=-ERMS:glibc.malloc.check=0"}};
+  const JobSpec job = job_of("--cpu-baseline X86-64-v3 p : -envnone q", own);
+  EXPECT_EQ(job.environment.at("SHOAL_CPU_BASELINE"), "x86-64-v3");
+  EXPECT_EQ(job.applications[0].environment.at("GLIBC_TUNABLES"),
+            "glibc.malloc.check=0:" + hidden + ",-ERMS");
+  EXPECT_EQ(job.applications[1].environment.at("GLIBC_TUNABLES"), hidden);
+  EXPECT_EQ(job_of("p", {{"SHOAL_CPU_BASELINE", "x86-64-v3"}}).applications[0].environment,
+            (Environment{{"GLIBC_TUNABLES", hidden}}));
+}
+
+TEST(CheckpointFlags, NameAFolderAPeriodAndASignal) {
+  const JobSpec job = job_of("--checkpoint-every 10m --checkpoint-on sigUSR2 --name a/b p");
+  EXPECT_EQ(job.checkpoints.period, 10min);
+  EXPECT_EQ(job.checkpoints.signal, SIGUSR2);
+  EXPECT_EQ(job.checkpoints.folder, "/home/me/a_b.checkpoint");
+  EXPECT_EQ(job_of("--checkpoint-on 15 --checkpoint-dir d p").checkpoints.folder, "/home/me/d");
+}
+
+// Each rank's host after a restart of a job in which the ranks with the same letter are companions.
+std::string hosts_after_restart(const std::string& groups, const std::string& flags) {
+  Options options;
+  options.job = job_of(text("-n {} p", groups.size()));
+  std::vector<runtime::SavedRank>& saved = options.job.restart.emplace().ranks;
+  for (std::uint32_t rank = 0; rank < groups.size(); ++rank) {
+    saved.emplace_back();
+    for (std::uint32_t other = 0; other < groups.size(); ++other) {
+      if (other != rank && groups[other] == groups[rank]) saved[rank].companions.push_back(other);
+    }
+  }
+  const Strings words = split(flags, " ");
+  constexpr std::array<std::string_view, 4> allowed{"-hosts", "-ppn", "-bynode", "-genv"};
+  const JobSpec job =
+      rebuild_job(parse_flags({words.begin(), words.end()}, options, allowed, ""), {});
+  std::string result;
+  for (const runtime::RankSpec& rank : job.ranks) {
+    result += job.hosts[static_cast<std::size_t>(rank.host)].name;
+  }
+  return result;
+}
+
+TEST(Restart, KeepsCompanionsTogether) {
+  EXPECT_EQ(hosts_after_restart("wxyz", "-hosts a:2,b:2 -bynode"), "abab");
+  EXPECT_EQ(hosts_after_restart("xxyy", "-hosts a:4,b:4"), "aaaa");
+  EXPECT_EQ(hosts_after_restart("xyxy", "-hosts a:2,b:2"), "abab");
+  EXPECT_EQ(hosts_after_restart("xxyy", "-hosts a:3,b:3"), "aabb");
+  EXPECT_EQ(hosts_after_restart("xxyy", "-hosts a,b,c,d"), "aabb");
+  EXPECT_EQ(hosts_after_restart("xyyy", "-hosts a:2,b:3"), "abbb");
+  EXPECT_EQ(hosts_after_restart("xxyy", "-hosts a,b,c,d -genv SHOAL_KEEP_SHARED_TOGETHER 0"),
+            "abcd");
 }
 
 TEST(JobEnvironment, AMisspeltSettingGetsAWarning) {
