@@ -30,8 +30,9 @@ function(shoal_mpi_library target abi include_folder library_folder name soversi
   target_include_directories(${target} PUBLIC ${SHOAL_STAGE}/${include_folder} PRIVATE ${generated})
   target_compile_definitions(${target} PRIVATE SHOAL_ABI_TRAITS="binding/abi/${abi}.hpp")
   target_link_libraries(${target} PRIVATE shoal_rank)
-  # The control thread runs this code, so dlclose() must not take it away.
-  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:--exclude-libs,ALL
+  # The control thread runs this code, so dlclose() must not take it away. While threads are
+  # parked it must not enter the dynamic linker, whose lock one of them may hold.
+  target_link_options(${target} PRIVATE LINKER:-z,nodelete LINKER:-z,now LINKER:--exclude-libs,ALL
     LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map)
   if(NOT SHOAL_SANITIZE)
     target_link_options(${target} PRIVATE -static-libstdc++ LINKER:-z,defs LINKER:--gc-sections)

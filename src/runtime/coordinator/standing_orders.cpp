@@ -1,5 +1,6 @@
 #include "runtime/coordinator/standing_orders.hpp"
 
+#include <algorithm>
 #include <csignal>
 
 namespace shoal::runtime {
@@ -57,12 +58,12 @@ void StandingOrders::operation_ended(control::OperationId operation,
   }
 }
 
-// Mostly soon after the last one, so that short programs are hit too.
 void StandingOrders::note_random_outcome(const control::Outcome& outcome) {
   if (!outcome.done()) {
     refusals_ += job_.is_open();
   } else if (std::holds_alternative<control::request::Move>(last_request_)) {
     ++moves_;
+    last_stall_us_ = outcome.stall_us;
   } else {
     paused_ = std::holds_alternative<control::request::Pause>(last_request_);
     pauses_ += paused_;
@@ -73,15 +74,25 @@ void StandingOrders::note_random_outcome(const control::Outcome& outcome) {
     });
   }
   if (!job_.is_open()) return;
-  const std::uint64_t rest_us_max = std::uint64_t{1000} << random_() % (paused_ ? 3 : 9);
-  rest_.set(std::chrono::microseconds(random_() % rest_us_max),
+  rest_.set(std::chrono::microseconds(paused_ ? 0 : random_rest_us()),
             [this] { random_operation_ = job_.submit(last_request_ = random_request()); });
 }
 
+// Rests grow with the time that the job has run, so that a short program is hit at many points, and
+// a long or large one still ends.
+std::uint64_t StandingOrders::random_rest_us() {
+  const std::uint64_t longest_us = std::max<std::uint64_t>(256'000, 4 * last_stall_us_);
+  const std::uint64_t rest_us = random_() % std::min(200 + rested_us_, longest_us);
+  rested_us_ += rest_us;
+  return rest_us;
+}
+
+// A short program would end during the first steps of a move, so most moves begin with a pause.
 control::Request StandingOrders::random_request() {
   const Roster& roster = job_.roster();
-  const bool is_first = random_operation_ == 0;
-  if (roster.hosts.size() == 1 || (!is_first && random_() % 4 < (paused_ ? 3U : 1U))) {
+  const bool just_paused = std::holds_alternative<control::request::Pause>(last_request_);
+  const bool moves = random_operation_ != 0 && (just_paused || random_() % 3 == 0);
+  if (roster.hosts.size() == 1 || !moves) {
     return paused_ ? control::Request{control::request::Resume{}} : control::request::Pause{};
   }
   const auto rank = static_cast<std::uint32_t>(random_() % roster.ranks.size());

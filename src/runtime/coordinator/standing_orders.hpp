@@ -23,6 +23,7 @@ class StandingOrders {
  private:
   void await_period();
   void note_random_outcome(const control::Outcome& outcome);
+  std::uint64_t random_rest_us();
   control::Request random_request();
 
   Job& job_;
@@ -38,6 +39,8 @@ class StandingOrders {
   control::OperationId random_operation_ = 0;
   control::Request last_request_;
   bool paused_ = false;
+  std::uint64_t rested_us_ = 0;
+  std::uint64_t last_stall_us_ = 0;
   std::uint64_t moves_ = 0;
   std::uint64_t pauses_ = 0;
   std::uint64_t refusals_ = 0;

@@ -42,10 +42,13 @@ static void at_any_time(void) {
 }
 
 static void name_and_time(void) {
-  char name[MPI_MAX_PROCESSOR_NAME], host[256];
+  char name[MPI_MAX_PROCESSOR_NAME], host[256], host_before[256];
   int length;
-  MPI_Get_processor_name(name, &length);
-  gethostname(host, sizeof host);
+  do {  // until no move comes in between
+    gethostname(host_before, sizeof host_before);
+    MPI_Get_processor_name(name, &length);
+    gethostname(host, sizeof host);
+  } while (strcmp(host, host_before) != 0);
   CHECK_STR(name, host);
   CHECK_EQ(length, strlen(host));
 
