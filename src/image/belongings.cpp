@@ -1,9 +1,11 @@
 #include "image/belongings.hpp"
 
+#include <dlfcn.h>
 #include <poll.h>
 
 #include <optional>
 
+#include "image/belongings/closed_logs.hpp"
 #include "image/belongings/events.hpp"
 #include "image/belongings/locks.hpp"
 #include "image/belongings/named_files.hpp"
@@ -35,6 +37,7 @@ struct Inventory {
   Descriptors descriptors{arena};
   ProcessSurroundings surroundings{arena};
   NamedFiles named_files;
+  ClosedLogs closed_logs{arena};
   UnlinkedFiles unlinked_files{arena};
   Pipes pipes{arena};
   SocketPairs sockets{arena};
@@ -46,11 +49,16 @@ struct Inventory {
 
 struct Belongings::Parts {
   SaveOptions options;
+  const shim::AppendedFiles* appended = nullptr;  // only for a checkpoint, and with the shim
   std::optional<Inventory> recorded;
 };
 
 Belongings::Belongings(const SaveOptions& options) : parts_(std::make_unique<Parts>()) {
   parts_->options = options;
+  if (options.checkpoint) {
+    parts_->appended =
+        static_cast<const shim::AppendedFiles*>(::dlsym(RTLD_DEFAULT, shim::appended_files_symbol));
+  }
 }
 
 Belongings::~Belongings() = default;
@@ -84,46 +92,51 @@ bool Belongings::record(Obstacles& obstacles) {
   all.descriptors.look(options.streams, obstacles);
   all.descriptors.find_duplicates();
   all.look(options, obstacles);
+  if (parts_->appended) all.closed_logs.record(*parts_->appended, all.descriptors);
   return obstacles.empty() && all.pipes.record(obstacles) && all.sockets.record(obstacles) &&
          all.events.record(all.descriptors, obstacles) && all.named_files.flush(obstacles);
 }
 
-bool Belongings::send_contents(int stream, std::uint64_t& image_bytes, Obstacles& obstacles) {
+bool Belongings::send_contents(int stream, int tether, std::uint64_t& image_bytes,
+                               Obstacles& obstacles) {
   const Inventory& all = *parts_->recorded;
   const SpareDescriptors spare;
-  Arena scratch;
-  ContentsStream contents(stream, scratch);
-  const bool sent =
-      all.named_files.send(contents, obstacles) && all.unlinked_files.send(contents, obstacles);
-  image_bytes += contents.bytes_sent();
+  ContentsStream contents(stream, tether, image_bytes);
+  const bool sent = all.named_files.send(contents, obstacles) &&
+                    all.closed_logs.send(contents, obstacles) &&
+                    all.unlinked_files.send(contents, obstacles);
+  image_bytes = contents.image_bytes();
   return sent;
 }
 
+// A restart takes its locks here, so that no rank cuts the files of a run that still holds one.
 bool Belongings::restore(int& stream, int& tether, Obstacles& obstacles) {
   Inventory& all = *parts_->recorded;
   const SpareDescriptors spare;
   if (!all.descriptors.reserve_numbers(stream, tether, obstacles)) return false;
-  Arena scratch;
-  const ContentsStream contents(stream, scratch);
-  return all.surroundings.restore(obstacles) && all.named_files.restore(contents, obstacles) &&
+  ContentsStream contents(stream, tether);
+  Rewinder rewinder(tether, obstacles);
+  return all.surroundings.restore(obstacles) &&
+         all.named_files.restore(contents, rewinder, obstacles) &&
+         all.closed_logs.restore(contents, obstacles) &&
          all.unlinked_files.restore(contents, obstacles) && all.pipes.restore(obstacles) &&
          all.sockets.restore(obstacles) && all.events.restore(obstacles) &&
-         all.descriptors.restore_duplicates(obstacles) && all.events.restore_watches(obstacles);
+         all.descriptors.restore_duplicates(obstacles) && all.events.restore_watches(obstacles) &&
+         (!parts_->options.checkpoint || all.locks.take(obstacles));
 }
 
-// The locks come first, so that the files of a run that still holds them are left alone. Cutting a
-// file drops its fcntl locks, and they must be back before any rank runs.
+// Cutting a file drops its fcntl locks, and they must be back before any rank runs.
 bool Belongings::rewind(int tether, Obstacles& obstacles) {
-  const Inventory& all = *parts_->recorded;
+  Inventory& all = *parts_->recorded;
   const SpareDescriptors spare;
-  return all.locks.take(obstacles) && all.named_files.rewind(tether, obstacles) &&
+  Rewinder rewinder(tether, obstacles);
+  return all.named_files.rewind(rewinder, obstacles) && all.closed_logs.rewind(rewinder) &&
          all.locks.take(obstacles);
 }
 
 bool Belongings::take_over(Obstacles& obstacles) {
   const Inventory& all = *parts_->recorded;
-  if (const SpareDescriptors spare; !all.unlinked_files.seal(obstacles)) return false;
-  if (!all.locks.take(obstacles)) return false;
+  if (!all.unlinked_files.seal(obstacles) || !all.locks.take(obstacles)) return false;
   all.events.start_timers();
   all.surroundings.restore_limits();
   return true;

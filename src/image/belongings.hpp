@@ -23,14 +23,14 @@ class Belongings {
   // Looks again, and records all in memory that is part of the image.
   bool record(Obstacles& obstacles);
   // The contents of the files that travel. They follow the memory in the stream.
-  bool send_contents(int stream, std::uint64_t& image_bytes, Obstacles& obstacles);
+  bool send_contents(int stream, int tether, std::uint64_t& image_bytes, Obstacles& obstacles);
 
   // In the new process, in this order.
 
   // Reads the contents, and puts every descriptor in its place. The process has five at the start;
   // `stream` and `tether` get new numbers if theirs are needed.
   bool restore(int& stream, int& tether, Obstacles& obstacles);
-  // Only after a checkpoint. It tells of each tail that it saves, in a `remark` on the tether.
+  // Only after a checkpoint. It tells of each file that it changes, in a `remark` on the tether.
   bool rewind(int tether, Obstacles& obstacles);
   // After `go`, when the old process has gone: takes the locks, and starts the timers.
   bool take_over(Obstacles& obstacles);

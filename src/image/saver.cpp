@@ -131,7 +131,7 @@ void Saver::Parts::write_image(const Landing& landing) {
 }
 
 bool Saver::Parts::send_contents() {
-  return belongings.send_contents(stream.get(), writer.image_bytes(), obstacles) &&
+  return belongings.send_contents(stream.get(), tether.get(), writer.image_bytes(), obstacles) &&
          (!options.checkpoint ||
           send_mapped_contents(regions.all(), stream.get(), writer.image_bytes(), obstacles));
 }

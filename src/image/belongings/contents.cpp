@@ -34,11 +34,15 @@ bool write_all_at(int file, std::span<const char> bytes, off_t offset) {
   return true;
 }
 
-ContentsStream::ContentsStream(int socket, Arena& arena)
-    : socket_(socket), buffer_(make_copy_buffer(arena)) {}
+ContentsStream::ContentsStream(int socket, int tether, std::uint64_t image_bytes)
+    : socket_(socket),
+      reporter_(tether),
+      image_bytes_(image_bytes),
+      buffer_(make_copy_buffer(scratch_)) {}
 
 bool ContentsStream::send(const void* data, std::size_t bytes) {
-  bytes_sent_ += bytes;
+  image_bytes_ += bytes;
+  reporter_.progress(image_bytes_);
   return send_all(socket_, data, bytes);
 }
 
@@ -84,18 +88,20 @@ bool ContentsStream::send_extents(int file, off_t length) {
   return true;
 }
 
-bool ContentsStream::receive_file(int file) const {
+bool ContentsStream::receive_file(int file) {
+  const off_t start = ::lseek(file, 0, SEEK_END);
   std::uint64_t length = 0;
-  if (!receive_number(length)) return false;
+  if (start < 0 || !receive_number(length)) return false;
   for (FileExtent extent; receive_all(socket_, &extent, sizeof extent);) {
-    if (extent.bytes == 0) return file < 0 || ::ftruncate(file, static_cast<off_t>(length)) == 0;
+    if (extent.bytes == 0) return ::ftruncate(file, start + static_cast<off_t>(length)) == 0;
     if (extent.bytes > buffer_.size()) {
       errno = EBADMSG;
       return false;
     }
     const std::span bytes = buffer_.first(extent.bytes);
     if (!receive_all(socket_, bytes.data(), bytes.size())) return false;
-    if (file >= 0 && !write_all_at(file, bytes, static_cast<off_t>(extent.offset))) return false;
+    if (!write_all_at(file, bytes, start + static_cast<off_t>(extent.offset))) return false;
+    reporter_.progress();
   }
   return false;
 }

@@ -5,31 +5,34 @@
 #include <span>
 
 #include "image/belongings/descriptors.hpp"
+#include "image/belongings/reporter.hpp"
 
 namespace shoal::image {
 
 // A call that fails leaves the reason in errno.
 class ContentsStream {
  public:
-  ContentsStream(int socket, Arena& arena);
+  ContentsStream(int socket, int tether, std::uint64_t image_bytes = 0);
 
   bool send_number(std::uint64_t number) { return send(&number, sizeof number); }
   bool receive_number(std::uint64_t& number) const;
 
   // Holes are not sent.
   bool send_file(SameFile descriptors);
-  // `file` is empty, or negative to drop the contents.
-  bool receive_file(int file) const;
+  // Adds them to the end of `file`.
+  bool receive_file(int file);
 
-  std::uint64_t bytes_sent() const { return bytes_sent_; }
+  std::uint64_t image_bytes() const { return image_bytes_; }
 
  private:
   bool send(const void* data, std::size_t bytes);
   bool send_extents(int file, off_t length);
 
   int socket_;
+  Reporter reporter_;
+  std::uint64_t image_bytes_;
+  Arena scratch_;
   std::span<char> buffer_;
-  std::uint64_t bytes_sent_ = 0;
 };
 
 std::span<char> make_copy_buffer(Arena& arena);

@@ -41,6 +41,7 @@ struct Descriptor {
   mode_t mode = 0;
   dev_t device = 0;
   ino_t inode = 0;
+  off_t length = 0;
   off_t offset = 0;
   std::pmr::string path;
 

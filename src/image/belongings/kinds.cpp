@@ -133,6 +133,7 @@ bool identify(Descriptor& descriptor, const std::array<FileIdentity, 3>& streams
   descriptor.mode = status.st_mode;
   descriptor.device = status.st_dev;
   descriptor.inode = status.st_ino;
+  descriptor.length = status.st_size;
   if (find_standard_stream(descriptor, streams)) {
     return is_of_kind(descriptor, DescriptorKind::standard_stream);
   }

@@ -3,6 +3,7 @@
 
 #include "image/belongings/contents.hpp"
 #include "image/belongings/descriptors.hpp"
+#include "image/belongings/rewinder.hpp"
 #include "image/offer.hpp"
 
 namespace shoal::image {
@@ -21,8 +22,8 @@ class NamedFiles {
   // file agree on its length.
   bool send(ContentsStream& stream, Obstacles& obstacles) const;
 
-  bool restore(const ContentsStream& stream, Obstacles& obstacles);
-  bool rewind(int tether, Obstacles& obstacles) const;
+  bool restore(ContentsStream& stream, Rewinder& rewinder, Obstacles& obstacles);
+  bool rewind(Rewinder& rewinder, Obstacles& obstacles);
 
  private:
   struct File {
@@ -30,18 +31,23 @@ class NamedFiles {
     bool read = false;
     bool written = false;
     bool only_appended = true;
-    bool travels = false;      // a temporary file, which a restart may not find
-    std::uint64_t length = 0;  // known to the new process
+    bool is_temporary = false;  // a restart need not find it
+    bool travels = false;       // the checkpoint has its contents
+    SavedContents saved{};      // known to the new process; the length alone unless it travels
 
     const Descriptor& first() const { return *descriptors.front(); }
+    const char* path() const { return first().path.c_str(); }
   };
 
-  bool restore_file(File& file, const ContentsStream& stream, Obstacles& obstacles) const;
+  bool restore_file(File& file, ContentsStream& stream, Rewinder& rewinder, Obstacles& obstacles);
+  bool receive_contents(File& file, ContentsStream& stream);
+  bool check_length(const File& file, Obstacles& obstacles) const;
 
   Arena& arena_;
   bool checkpoint_;
   std::pmr::vector<File> files_;
   std::pmr::vector<const Descriptor*> others_;
+  Fd store_;  // of the contents that travel, from restore() until rewind()
 };
 
 }  // namespace shoal::image

@@ -52,6 +52,11 @@ bool list_numbered_entries(const char* folder, std::pmr::vector<int>& numbers) {
   }
 }
 
+std::string_view copy_text(std::string_view text, std::pmr::memory_resource& memory) {
+  char* const copy = static_cast<char*>(memory.allocate(text.size() + 1, 1));
+  return {copy, text.copy(copy, text.size())};
+}
+
 std::string_view take_line(std::string_view& text) {
   const std::string_view line = text.substr(0, text.find('\n'));
   text.remove_prefix(std::min(line.size() + 1, text.size()));

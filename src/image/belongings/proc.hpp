@@ -38,6 +38,8 @@ bool read_whole_file(const char* path, std::pmr::string& text);
 bool read_link_target(const char* path, std::pmr::string& target);
 bool list_numbered_entries(const char* folder, std::pmr::vector<int>& numbers);
 
+std::string_view copy_text(std::string_view text, std::pmr::memory_resource& memory);
+
 // Each takes its result off the front of `text`.
 std::string_view take_line(std::string_view& text);
 std::string_view take_word(std::string_view& text);

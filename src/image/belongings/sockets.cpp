@@ -6,6 +6,8 @@
 #include <cerrno>
 #include <climits>
 
+#include "image/belongings/proc.hpp"
+
 namespace shoal::image {
 namespace {
 
@@ -98,8 +100,7 @@ bool SocketPairs::copy_unread(End& end, Obstacles& obstacles) {
     if (ended || (got == 0 && end.type == SOCK_STREAM)) return true;
     message.append(piece.data(), got);
     if (header.msg_flags & MSG_TRUNC) continue;
-    char* const kept = static_cast<char*>(arena_.allocate(message.size() + 1, 1));
-    end.unread.emplace_back(kept, message.copy(kept, message.size()));
+    end.unread.push_back(copy_text(message, arena_));
     message.clear();
   }
 }

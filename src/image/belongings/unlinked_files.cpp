@@ -24,18 +24,21 @@ Fd make_unlinked_in(std::string_view folder) {
   return file;
 }
 
-// Its old folder comes first, because the program may have chosen that for its room.
 Fd make_unlinked_like(const Descriptor& old) {
   if (is_memfd(old)) {
     return Fd(::memfd_create(&old.path[memfd_prefix.size()], MFD_CLOEXEC | MFD_ALLOW_SEALING));
   }
-  Fd file = make_unlinked_in(folder_part(old.path));
+  return make_unlinked_near(old.path);
+}
+
+}  // namespace
+
+Fd make_unlinked_near(std::string_view path) {
+  Fd file = make_unlinked_in(folder_part(path));
   const char* const temporary = std::getenv("TMPDIR");
   if (!file && temporary) file = make_unlinked_in(temporary);
   return file ? std::move(file) : make_unlinked_in("/tmp");
 }
-
-}  // namespace
 
 void UnlinkedFiles::look(const Descriptors& descriptors) {
   for (const SameFile same : descriptors.by_file(Descriptor::Kind::unlinked)) {
@@ -50,7 +53,7 @@ bool UnlinkedFiles::send(ContentsStream& stream, Obstacles& obstacles) const {
   });
 }
 
-bool UnlinkedFiles::restore(const ContentsStream& stream, Obstacles& obstacles) const {
+bool UnlinkedFiles::restore(ContentsStream& stream, Obstacles& obstacles) const {
   for (const File& file : files_) {
     const Descriptor& first = *file.descriptors[0];
     const Fd made = make_unlinked_like(first);

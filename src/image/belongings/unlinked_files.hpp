@@ -13,7 +13,7 @@ class UnlinkedFiles {
   void look(const Descriptors& descriptors);
   bool send(ContentsStream& stream, Obstacles& obstacles) const;
 
-  bool restore(const ContentsStream& stream, Obstacles& obstacles) const;
+  bool restore(ContentsStream& stream, Obstacles& obstacles) const;
   // After their mappings are back, which a seal may forbid.
   bool seal(Obstacles& obstacles) const;
 
@@ -25,5 +25,8 @@ class UnlinkedFiles {
 
   std::pmr::vector<File> files_;
 };
+
+// In the folder of `path`, which the program may have chosen for its room, or else a temporary one.
+Fd make_unlinked_near(std::string_view path);
 
 }  // namespace shoal::image
