@@ -11,7 +11,7 @@ static void fields(Archive& archive, Summons& message) {
 static void fields(Archive& archive, Prepare& message) { archive(message.plan); }
 static void fields(Archive& archive, Start& message) { archive(message.job_crowded); }
 static void fields(Archive& archive, Release& message) { archive(message.index); }
-static void fields(Archive& archive, Input& message) { archive(message.bytes); }
+static void fields(Archive& archive, Input& message) { archive(message.bytes, message.ended); }
 static void fields(Archive& archive, OutputTaken& message) {
   archive(message.index, message.window_bytes);
   archive.choice(message.stream, Stream::error);

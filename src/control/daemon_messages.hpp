@@ -43,9 +43,11 @@ struct Start {
 struct Release {
   std::uint32_t index = 0;
 };
-// For the ranks that read standard input. The answer is InputTaken; only then comes the next.
+// For the ranks that read standard input. Each is answered by InputTaken, when they have all that
+// they were given; only then come more bytes. One with no bytes asks after a rank that has arrived.
 struct Input {
-  std::string bytes;  // empty at the end
+  std::string bytes;
+  bool ended = false;
 };
 struct OutputTaken {
   std::uint32_t index = 0;

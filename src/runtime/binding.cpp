@@ -3,6 +3,7 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <set>
 
 #include "base/error.hpp"
@@ -115,9 +116,28 @@ std::string CpuMask::to_text() const {
   return ranges_text(cpus);
 }
 
-bool CpuMask::apply() const noexcept {
-  return empty() || ::sched_setaffinity(0, words_.size() * sizeof(unsigned long),
+bool CpuMask::apply(pid_t thread) const noexcept {
+  return empty() || ::sched_setaffinity(thread, words_.size() * sizeof(unsigned long),
                                         reinterpret_cast<const cpu_set_t*>(words_.data())) == 0;
+}
+
+void CpuMask::rebind(pid_t process, const CpuMask& before) const {
+  CpuMask all;
+  for (const unsigned cpu : allowed_cpus()) all.add(cpu);
+  const CpuMask& old_mask = before.empty() ? all : before;
+  const CpuMask& new_mask = empty() ? all : *this;
+  if (old_mask == new_mask) return;
+  std::error_code error;
+  for (std::filesystem::directory_iterator task(text("/proc/{}/task", process), error), end;
+       task != end; task.increment(error)) {
+    const pid_t thread = std::stoi(task->path().filename());
+    CpuMask own, both = new_mask;
+    for (const unsigned cpu : allowed_cpus(thread)) {
+      own.add(cpu);
+      both.add(cpu);
+    }
+    if (own == old_mask || both != new_mask) new_mask.apply(thread);
+  }
 }
 
 Level core_level(const BindingSpec& spec) {
@@ -154,10 +174,18 @@ std::vector<Topology> plan_binding(const Topology& topology, const BindingSpec& 
 }
 
 HostBinding bind_ranks(const BindingSpec& spec, std::uint32_t ranks) {
+  std::optional<Topology> topology;
+  return bind_ranks(spec, ranks, topology);
+}
+
+HostBinding bind_ranks(const BindingSpec& spec, std::uint32_t ranks,
+                       std::optional<Topology>& topology) {
   const std::size_t cpus = allowed_cpus().size();
-  const std::vector<Topology> plan = needs_topology(spec, ranks, cpus)
-                                         ? plan_binding(own_topology(spec), spec, ranks)
-                                         : std::vector<Topology>(ranks);
+  std::vector<Topology> plan(ranks);
+  if (needs_topology(spec, ranks, cpus)) {
+    if (!topology) topology = own_topology(spec);
+    plan = plan_binding(*topology, spec, ranks);
+  }
   HostBinding binding;
   std::set<unsigned> used;
   for (const Topology& share : plan) {

@@ -49,7 +49,7 @@ Settings job_settings(const JobSpec& spec) {
 }
 
 // What is the same for all hosts.
-HostPlan common_plan(const JobSpec& spec) {
+HostPlan common_plan(const JobSpec& spec, const Settings& settings) {
   HostPlan plan;
   plan.job = spec.restart ? spec.restart->id : random_job_id();
   plan.size = spec.ranks.size();
@@ -63,6 +63,7 @@ HostPlan common_plan(const JobSpec& spec) {
   plan.applications = spec.applications;
   plan.environment = spec.environment;
   plan.binding = spec.binding;
+  plan.network = settings.netmask;
   plan.survives_failures = spec.on_failure == JobSpec::OnFailure::keep_going;
   for (const Application& application : spec.applications) {
     std::error_code ignored;
@@ -96,7 +97,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
   explicit Coordinator(const JobSpec& spec)
       : spec_(spec),
         settings_(job_settings(spec)),
-        plan_(common_plan(spec)),
+        plan_(common_plan(spec, settings_)),
         job_(spec, plan_.job, settings_, *this),
         standing_orders_(loop_, job_, *this, spec.checkpoints, settings_.move_seed),
         fleet_(loop_, spec.launcher, settings_.netmask, *this),
@@ -141,14 +142,22 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
     });
   }
   void start_daemon(HostId host) override { fleet_.launch(host, name_of(host)); }
-  void cancel_daemon(HostId host) override { fleet_.cancel(host); }
+  void cancel_daemon(HostId host) override {
+    fleet_.cancel(host);
+    input_.forget(host);
+  }
   void send(HostId host, const control::Order& order) override { fleet_.send(host, order); }
   void tell_user(const std::string& message) override {
     errors().add_message("mpiexec: " + message);
   }
 
-  void hold_input(std::uint32_t) override {}
-  void follow_input(std::uint32_t, HostId, HostId) override {}
+  void hold_input(std::uint32_t index) override {
+    if (job_.roster().ranks[index].role.reads_input) input_.hold();
+  }
+  void follow_input(std::uint32_t index, HostId, HostId to) override {
+    const Roster::Rank& rank = job_.roster().ranks[index];
+    if (rank.role.reads_input) input_.follow(rank.ended() ? std::nullopt : std::optional(to));
+  }
 
   void open_checkpoint(control::OperationId operation, const std::string& destination,
                        bool dry_run) override {
@@ -200,14 +209,14 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
     } else if (const auto* taken = std::get_if<control::InputTaken>(&report)) {
       input_.taken(host, taken->wanted);
     } else {
-      if (std::holds_alternative<control::Done>(report)) input_.taken(host, false);
+      if (std::holds_alternative<control::Done>(report)) input_.forget(host);
       job_.handle(host, report);
     }
     advance();
   }
 
   void daemon_lost(HostId host, const std::string& cause) override {
-    input_.taken(host, false);
+    input_.forget(host);
     job_.disconnected(host, cause);
     advance();
   }

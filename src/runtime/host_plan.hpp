@@ -3,6 +3,7 @@
 
 #include <span>
 
+#include "base/netmask.hpp"
 #include "control/rank_messages.hpp"
 #include "runtime/job_spec.hpp"
 
@@ -29,6 +30,7 @@ struct HostPlan {
   Environment environment;
   std::string start_directory;  // mpiexec's
   BindingSpec binding;
+  std::optional<Ipv4Network> network;  // SHOAL_NETMASK
   bool survives_failures = false;
   Terminal terminal;
   std::string output_folder;  // absolute, or empty

@@ -61,10 +61,10 @@ Cpu cpu_from(hwloc_topology_t topology, hwloc_obj_t thread) {
 
 }  // namespace
 
-std::vector<unsigned> allowed_cpus() {
+std::vector<unsigned> allowed_cpus(pid_t thread) {
   constexpr unsigned cpus_max = 8192;  // Linux's own limit
   std::array<cpu_set_t, cpus_max / CPU_SETSIZE> mask{};
-  if (::sched_getaffinity(0, sizeof mask, mask.data()) != 0) {
+  if (::sched_getaffinity(thread, sizeof mask, mask.data()) != 0 && errno != ESRCH) {
     fail_with_errno("cannot read the CPU affinity");
   }
   std::vector<unsigned> cpus;

@@ -1,6 +1,8 @@
 // The CPUs of a host and what they share, as plain data read through hwloc.
 #pragma once
 
+#include <sys/types.h>
+
 #include <array>
 #include <string>
 #include <string_view>
@@ -26,8 +28,9 @@ struct Cpu {
 // In hwloc's order, in which the CPUs of each object stand together.
 using Topology = std::vector<Cpu>;
 
-// The kernel's numbers of the CPUs that this thread may run on, in rising order.
-std::vector<unsigned> allowed_cpus();
+// The kernel's numbers of the CPUs that a thread (0: this one) may run on, in rising order.
+// None if it has ended.
+std::vector<unsigned> allowed_cpus(pid_t thread = 0);
 
 // The `allowed` CPUs of this host, or of the one that `synthetic` describes in hwloc's notation.
 // Caches take most of the time to discover, so they are left out unless asked for.

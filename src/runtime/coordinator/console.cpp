@@ -76,21 +76,46 @@ void OutputSink::pump() {
 
 void InputSource::begin(const std::set<HostId>& hosts) {
   hosts_ = hosts;
-  read_next();
+  pump();
 }
 
 void InputSource::taken(HostId host, bool wanted) {
-  if (!wanted) hosts_.erase(host);
-  if (behind_.erase(host) && behind_.empty()) read_next();
+  if (const auto due = behind_.find(host); due != behind_.end()) behind_.erase(due);
+  if (!wanted && !behind_.contains(host)) hosts_.erase(host);
+  pump();
 }
 
-void InputSource::read_next() {
-  if (hosts_.empty()) return;
-  const auto piece = std::make_shared<control::Input>();
-  reader_.run([piece] { piece->bytes = read_input(); },
-              [this, piece] {
-                behind_ = hosts_;
-                for (const HostId host : hosts_) send_(host, *piece);
+void InputSource::forget(HostId host) {
+  behind_.erase(host);
+  taken(host, false);
+}
+
+void InputSource::follow(std::optional<HostId> host) {
+  --holds_;
+  if (host) {
+    hosts_.insert(*host);
+    send(*host, {});
+  }
+  pump();
+}
+
+void InputSource::send(HostId host, const control::Input& piece) {
+  behind_.insert(host);
+  send_(host, piece);
+}
+
+void InputSource::pump() {
+  if (holds_ > 0 || hosts_.empty() || !behind_.empty() || reader_.busy()) return;
+  if (const std::optional<control::Input> piece = std::exchange(unsent_, {})) {
+    for (const HostId host : hosts_) send(host, *piece);
+    return;
+  }
+  const auto bytes = std::make_shared<std::string>();
+  reader_.run([bytes] { *bytes = read_input(); },
+              [this, bytes] {
+                const bool ended = bytes->empty();
+                unsent_ = {std::move(*bytes), ended};
+                pump();
               });
 }
 

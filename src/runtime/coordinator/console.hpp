@@ -46,16 +46,24 @@ class InputSource {
   InputSource(EventLoop& loop, Send send) : reader_(loop), send_(std::move(send)) {}
 
   void begin(const std::set<HostId>& hosts);
-  // The host has taken the last piece. One that is gone wants no more.
   void taken(HostId host, bool wanted);
+  void forget(HostId host);
+
+  // While a reader is between two hosts, nothing is sent, so that it misses nothing. It takes along
+  // what it had not read. Each hold() is followed by one follow(), with no host if it was lost.
+  void hold() { ++holds_; }
+  void follow(std::optional<HostId> host);
 
  private:
-  void read_next();
+  void send(HostId host, const control::Input& piece);
+  void pump();
 
   Worker reader_;
   Send send_;
   std::set<HostId> hosts_;
-  std::set<HostId> behind_;
+  std::multiset<HostId> behind_;  // once for each answer that is due
+  std::optional<control::Input> unsent_;
+  std::size_t holds_ = 0;
 };
 
 // Whether standard output and standard error lead to the same place.

@@ -114,7 +114,7 @@ void Fleet::run_launcher(Daemon& daemon, std::vector<std::string> command, int i
   spec.arguments = std::move(command);
   spec.environment = own_environment();
   leave_enclosing_job(spec.environment);
-  spec.stdio = {input, null.get(), errors.write_end.get()};
+  spec.descriptors = {input, null.get(), errors.write_end.get()};
   spec.descriptor_limit = descriptor_limit_;
   // It stays in our process group, so that ssh can ask for a password, but what a terminal or a
   // batch system sends to the group is ours to pass on.

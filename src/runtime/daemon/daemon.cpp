@@ -1,37 +1,15 @@
 #include "runtime/daemon/daemon.hpp"
 
-#include <sys/wait.h>
-
-#include <map>
-
 #include "base/error.hpp"
-#include "runtime/daemon/rank_server.hpp"
-#include "runtime/daemon/rank_starter.hpp"
-#include "runtime/daemon/rank_stdio.hpp"
-#include "runtime/daemon/reaper.hpp"
+#include "runtime/daemon/carrier.hpp"
 
 namespace shoal::runtime {
 namespace {
 
 using namespace std::chrono_literals;
-using control::Stream;
 
 // Closing first could reset the connection and lose the last output. The parent may be stopped.
 constexpr auto hang_up_patience = 60s;
-
-struct RankOutput {
-  RankOutput(EventLoop& loop, const HostPlan& plan, std::uint32_t index, const SendReport& send)
-      : output(loop, plan, index, Stream::output, send),
-        error(loop, plan, index, Stream::error, send) {}
-
-  void drain() {
-    output.drain();
-    error.drain();
-  }
-
-  OutputRelay output;
-  OutputRelay error;
-};
 
 class Daemon {
  public:
@@ -69,26 +47,14 @@ class Daemon {
   }
 
   void obey(const control::Prepare& order) {
-    starter_.emplace(decode_host_plan(order.plan), descriptor_limit_);
-    for (const std::string& words : starter_->remarks()) send_(control::Remark{words});
-    send_(control::Prepared{starter_->plan().ranks.size() > starter_->binding().cores});
+    Residents& residents = residents_.emplace(loop_, summons_, decode_host_plan(order.plan),
+                                              descriptor_limit_, reaper_, send_);
+    carrier_.emplace(loop_, summons_, residents, send_);
+    send_(control::Prepared{residents.crowded()});
   }
-
   void obey(const control::Start& order) {
-    if (ending_) return;
-    const HostPlan& plan = starter_.value().plan();
-    control::Admitted admission;
-    admission.secret = summons_.secret;
-    admission.placement = plan.placement;
-    admission.universe_size = plan.universe_size;
-    admission.neighbourhood = {static_cast<std::uint32_t>(plan.ranks.size()),
-                               starter_->binding().cores, starter_->binding().throttled};
-    admission.job_crowded = order.job_crowded;
-    server_.emplace(loop_, summons_.host, plan, std::move(admission),
-                    [this](control::Report report) { pass_on(std::move(report)); });
-    for (std::uint32_t slot = 0; slot < plan.ranks.size(); ++slot) start_rank(plan, slot);
+    if (!ending_) residents_.value().start(order.job_crowded);
   }
-
   void obey(const control::Location& order) { route(order); }
   void obey(const control::AllFinishing& order) { route(order); }
   void obey(const control::Release& order) { route(order); }
@@ -96,49 +62,22 @@ class Daemon {
   void obey(const control::VerdictFor& order) { route(order); }
   void obey(const control::Inquiry& order) { route(order); }
   void obey(const control::TransitOrder& order) {
-    send_(control::TransitReport{order.operation, order.index,
-                                 control::transit::Failed{"this daemon cannot carry images"}});
+    if (!ending_) carrier_.value().transits().obey(order);
   }
-  void obey(control::Input& order) { input_.write(std::move(order.bytes)); }
-  void obey(const control::OutputTaken& order) {
-    RankOutput& rank = outputs_.at(order.index);
-    (order.stream == Stream::output ? rank.output : rank.error).acknowledge(order.window_bytes);
-  }
+  void obey(const control::Input& order) { residents_.value().write_input(order); }
+  void obey(const control::OutputTaken& order) { residents_.value().acknowledge(order); }
   void obey(const control::Signal& order) { reaper_.signal_groups(order.number); }
   void obey(const control::End& order) { end(order.signal); }
 
-  // What goes to all hosts may come before Start, when there are no ranks to hear it.
+  // What goes to all hosts may come to one that could not be prepared.
   void route(const auto& order) {
-    if (server_) server_->switchboard().obey(order);
+    if (residents_) residents_->switchboard().obey(order);
   }
 
-  void start_rank(const HostPlan& plan, std::uint32_t slot) {
-    const PlannedRank& rank = plan.ranks[slot];
-    RankOutput& relays =
-        outputs_.try_emplace(rank.index, loop_, plan, rank.index, send_).first->second;
-    const Fd input = rank.reads_input ? input_.add_reader() : open_null_device();
-    const Fd output = relays.output.take_rank_end();
-    const Fd error = relays.error.take_rank_end();
-    const pid_t pid = starter_->start(LocalSlot{slot}, server_->socket_name(),
-                                      {input.get(), output.get(), error.get()});
-    reaper_.adopt(pid);
-    index_of_.emplace(pid, rank.index);
-  }
-
-  // A rank's last words come before the news of its failure.
-  void pass_on(control::Report report) {
-    if (const auto* aborted = std::get_if<control::Aborted>(&report)) {
-      outputs_.at(aborted->index).drain();
-    }
-    send_(std::move(report));
-  }
-
-  void rank_exited(pid_t pid, int status) {
-    const std::uint32_t index = index_of_.extract(pid).mapped();
-    server_->exited(index);
-    outputs_.at(index).drain();
-    send_(WIFSIGNALED(status) ? control::Exited{index, 0, WTERMSIG(status)}
-                              : control::Exited{index, WEXITSTATUS(status), 0});
+  void child_exited(pid_t pid, int status) {
+    const std::optional<std::uint32_t> index = residents_.value().exited(pid, status);
+    if (index) return carrier_.value().transits().rank_exited(*index);
+    carrier_.value().restorer_exited(pid, status);
   }
 
   void give_up(int status, std::string reason) {
@@ -150,25 +89,25 @@ class Daemon {
     end(SIGTERM);
   }
 
+  // Parked ranks are woken to take the signal, and only after it: those of a job that stops at its
+  // checkpoint must not run again.
   void end(int signal) {
     ending_ = true;
     reserve_.clear();
     reaper_.end(signal);
+    if (carrier_) carrier_->transits().clear();
   }
 
   void lose_parent() {
     parent_.reset();
     if (done_) return loop_.stop();
-    for (auto& [index, rank] : outputs_) {
-      rank.output.lift_window();
-      rank.error.lift_window();
-    }
+    if (residents_) residents_->lift_windows();
     end(SIGTERM);
   }
 
   void finish() {
     done_ = true;
-    for (auto& [index, rank] : outputs_) rank.drain();
+    if (residents_) residents_->drain_output();
     if (!parent_) return loop_.stop();
     send_(control::Done{});
     hang_up_.set(hang_up_patience, [this] { loop_.stop(); });
@@ -188,14 +127,11 @@ class Daemon {
   const SendReport send_ = [this](control::Report report) {
     if (parent_) parent_->send(encode(control::FromDaemon{summons_.host, std::move(report)}));
   };
-  Reaper reaper_{loop_, [this](pid_t pid, int status) { rank_exited(pid, status); },
+  Reaper reaper_{loop_, [this](pid_t pid, int status) { child_exited(pid, status); },
                  [this] { finish(); }};
   Timer hang_up_{loop_};
-  std::optional<RankStarter> starter_;
-  std::optional<RankServer> server_;
-  InputRelay input_{loop_, send_};
-  std::map<std::uint32_t, RankOutput> outputs_;
-  std::map<pid_t, std::uint32_t> index_of_;
+  std::optional<Residents> residents_;
+  std::optional<Carrier> carrier_;
   bool ending_ = false;
   bool done_ = false;
 };

@@ -36,14 +36,17 @@ Fd listen_on(const std::string& name) {
 
 }  // namespace
 
-RankServer::RankServer(EventLoop& loop, HostId host, const HostPlan& plan,
-                       control::Admitted admission, SendReport send)
+RankServer::RankServer(EventLoop& loop, const control::Summons& summons, const HostPlan& plan,
+                       SendReport send)
     : loop_(loop),
-      admission_(std::move(admission)),
+      host_(summons.host),
       send_(std::move(send)),
       socket_name_(random_socket_name()),
       listener_(loop, listen_on(socket_name_)),
-      switchboard_({host, plan.job, plan.size, plan.survives_failures}, *this) {
+      switchboard_({host_, plan.job, plan.size, plan.survives_failures}, *this) {
+  admission_.secret = summons.secret;
+  admission_.placement = plan.placement;
+  admission_.universe_size = plan.universe_size;
   for (const PlannedRank& rank : plan.ranks) {
     members_.try_emplace(rank.index, loop, rank);
     switchboard_.add(rank.index);
@@ -59,15 +62,26 @@ void RankServer::accept_all() {
         peer.uid != ::geteuid()) {
       return listener_.when_readable([this] { accept_all(); });  // a stranger gets no second turn
     }
-    const auto client = clients_.emplace(clients_.end());
-    client->pid = peer.pid;
-    client->connection.emplace(
-        loop_, std::move(socket),
-        [this, client](std::span<const std::uint8_t> body) { receive(client, body); },
-        [this, client] { drop(client); });
+    add_client(peer.pid, std::move(socket));
   }
   if (errno != EAGAIN && errno != ECONNABORTED) fail_with_errno("cannot accept a rank");
   listener_.when_readable([this] { accept_all(); });
+}
+
+RankServer::ClientRef RankServer::add_client(pid_t pid, Fd socket) {
+  const auto client = clients_.emplace(clients_.end());
+  client->pid = pid;
+  client->connection.emplace(
+      loop_, std::move(socket),
+      [this, client](std::span<const std::uint8_t> body) { receive(client, body); },
+      [this, client] { drop(client); });
+  return client;
+}
+
+void RankServer::bind(ClientRef client, Member& member) {
+  member.client = client;
+  member.joined_by = client->pid;
+  client->member = &member;
 }
 
 void RankServer::receive(ClientRef client, std::span<const std::uint8_t> body) {
@@ -99,9 +113,7 @@ void RankServer::join(ClientRef client, const control::Join& request) {
     return drop(client);
   }
   Member& member = members_.at(request.index);
-  member.client = client;
-  member.joined_by = client->pid;
-  client->member = &member;
+  bind(client, member);
   admission_.application_number = member.rank.application;
   switchboard_.join(request.index, client->pid, admission_);
 }
@@ -136,6 +148,32 @@ std::optional<control::Refused> RankServer::refusal(const Client& client,
   return std::nullopt;
 }
 
+void RankServer::announce(const control::Neighbourhood& neighbourhood) {
+  admission_.neighbourhood = neighbourhood;
+  switchboard_.tell_all(neighbourhood);
+}
+
+void RankServer::send_step(std::uint32_t index, const control::Step& step,
+                           std::vector<Fd> descriptors) {
+  connection_of(index).send(control::encode(control::ToRank{step}), std::move(descriptors));
+}
+
+void RankServer::arrive(const PlannedRank& rank, pid_t pid, Fd link, control::Arrived arrival) {
+  bind(add_client(pid, std::move(link)),
+       members_.try_emplace(rank.index, loop_, rank).first->second);
+  arrival.host = host_;
+  arrival.secret = admission_.secret;
+  arrival.daemon_socket = socket_name_;
+  arrival.neighbourhood = admission_.neighbourhood;
+  switchboard_.arrive(rank.index, arrival);
+}
+
+void RankServer::depart(std::uint32_t index) {
+  exited(index);
+  members_.erase(index);
+  switchboard_.depart(index);
+}
+
 void RankServer::exited(std::uint32_t index) {
   Member& member = members_.at(index);
   if (member.client) (*member.client)->connection->catch_up();
@@ -145,7 +183,11 @@ void RankServer::exited(std::uint32_t index) {
 }
 
 void RankServer::tell(std::uint32_t index, const control::ToRank& message) {
-  (*members_.at(index).client)->connection->send(control::encode(message));
+  connection_of(index).send(control::encode(message));
+}
+
+Connection& RankServer::connection_of(std::uint32_t index) {
+  return members_.at(index).client.value()->connection.value();
 }
 
 }  // namespace shoal::runtime

@@ -15,13 +15,24 @@ class RankServer final : Switchboard::Effects {
  public:
   using SendReport = std::function<void(control::Report report)>;
 
-  // `admission` holds what is the same for all of the host's ranks.
-  RankServer(EventLoop& loop, HostId host, const HostPlan& plan, control::Admitted admission,
+  RankServer(EventLoop& loop, const control::Summons& summons, const HostPlan& plan,
              SendReport send);
 
   const std::string& socket_name() const { return socket_name_; }
   Switchboard& switchboard() { return switchboard_; }
 
+  // The process that speaks for the rank; 0 if it is in a pid namespace that we cannot see.
+  pid_t pid_of(std::uint32_t index) const { return members_.at(index).joined_by.value_or(0); }
+  void set_job_crowded(bool crowded) { admission_.job_crowded = crowded; }
+  // For ranks that are present, and for those that join later.
+  void announce(const control::Neighbourhood& neighbourhood);
+  // To a rank that is present.
+  void send_step(std::uint32_t index, const control::Step& step, std::vector<Fd> descriptors);
+
+  // It fills in the arrival's host, secret, socket and neighbourhood.
+  void arrive(const PlannedRank& rank, pid_t pid, Fd link, control::Arrived arrival);
+  // The rank's process is parked for good. Passes on what it said last, and forgets it.
+  void depart(std::uint32_t index);
   // The process that the daemon started has exited. Passes on what it said last.
   void exited(std::uint32_t index);
 
@@ -43,15 +54,19 @@ class RankServer final : Switchboard::Effects {
   };
 
   void accept_all();
+  ClientRef add_client(pid_t pid, Fd socket);
+  static void bind(ClientRef client, Member& member);
   void receive(ClientRef client, std::span<const std::uint8_t> body);
   void drop(ClientRef client);
   void join(ClientRef client, const control::Join& request);
   std::optional<control::Refused> refusal(const Client& client, const control::Join& request) const;
   void tell(std::uint32_t index, const control::ToRank& message) override;
   void report(control::Report report) override { send_(std::move(report)); }
+  Connection& connection_of(std::uint32_t index);
 
   EventLoop& loop_;
-  control::Admitted admission_;
+  HostId host_;
+  control::Admitted admission_;  // what is the same for all of the host's ranks
   SendReport send_;
   std::string socket_name_;
   Descriptor listener_;

@@ -56,7 +56,6 @@ RankStarter::RankStarter(HostPlan plan, rlimit descriptor_limit)
       descriptor_limit_(descriptor_limit),
       own_environment_(own_environment()),
       prefix_(installation_prefix()),
-      binding_(bind_ranks(plan_.binding, plan_.ranks.size())),
       programs_(plan_.applications.size()) {
   for (std::uint32_t slot = 0; slot < plan_.ranks.size(); ++slot) {
     const PlannedRank& rank = plan_.ranks[slot];
@@ -64,10 +63,6 @@ RankStarter::RankStarter(HostPlan plan, rlimit descriptor_limit)
       Application& application = plan_.applications[rank.application];
       settle_directory(application);
       programs_[rank.application] = find_program(application, environment_of(slot));
-    }
-    if (plan_.binding.report) {
-      remarks_.push_back(text("rank {} on {}: {}", rank.index, printable(plan_.host_name),
-                              binding_.ranks[slot].description));
     }
   }
 }
@@ -101,7 +96,7 @@ Environment RankStarter::environment_of(std::uint32_t slot) const {
 }
 
 pid_t RankStarter::start(LocalSlot slot, const std::string& socket_name,
-                         std::array<int, 3> stdio) const {
+                         const std::array<Fd, 3>& stdio, const CpuMask& cpus) const {
   const auto number = static_cast<std::uint32_t>(slot);
   const PlannedRank& rank = plan_.ranks[number];
   const Application& application = plan_.applications[rank.application];
@@ -112,9 +107,9 @@ pid_t RankStarter::start(LocalSlot slot, const std::string& socket_name,
   spec.environment[control::daemon_socket_variable] = socket_name;
   spec.environment[control::process_index_variable] = std::to_string(rank.index);
   spec.working_directory = application.working_directory;
-  spec.stdio = stdio;
+  spec.descriptors = {stdio[0].get(), stdio[1].get(), stdio[2].get()};
   spec.descriptor_limit = descriptor_limit_;
-  spec.cpus = binding_.ranks[number].cpus;
+  spec.cpus = cpus;
   spec.own_group = true;
   const Child child = start_child(spec);
   if (child.error == 0) return child.pid;
@@ -122,6 +117,26 @@ pid_t RankStarter::start(LocalSlot slot, const std::string& socket_name,
   cannot_run(application.command[0], child.error,
              child.error == ENOENT ? "its interpreter or loader does not exist"
                                    : std::strerror(child.error));
+}
+
+pid_t RankStarter::start_restorer(const std::vector<std::string>& arguments,
+                                  std::array<int, 5> descriptors, const CpuMask& cpus) const {
+  ChildSpec spec;
+  spec.program = prefix_ / "libexec/shoal-restorer";
+  spec.arguments = {spec.program};
+  spec.arguments.insert(spec.arguments.end(), arguments.begin(), arguments.end());
+  std::vector<Fd> out_of_the_way;
+  for (const int descriptor : descriptors) {
+    spec.descriptors.push_back(
+        out_of_the_way.emplace_back(duplicate(descriptor, descriptors.size())).get());
+  }
+  spec.descriptor_limit = descriptor_limit_;
+  spec.cpus = cpus;
+  spec.own_group = true;
+  const Child child = start_child(spec);
+  if (child.error == 0) return child.pid;
+  fail(ErrorClass::other, "cannot run '{}': {}", printable(spec.program),
+       std::strerror(child.error));
 }
 
 }  // namespace shoal::runtime

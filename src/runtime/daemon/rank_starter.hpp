@@ -19,14 +19,17 @@ class CannotRun : public std::runtime_error {
 
 class RankStarter {
  public:
-  // Finds each program and working directory, and plans the binding. Throws if one fails.
+  // Finds each program and working directory. Throws if one is missing.
   RankStarter(HostPlan plan, rlimit descriptor_limit);
 
   const HostPlan& plan() const { return plan_; }
-  const HostBinding& binding() const { return binding_; }
   const std::vector<std::string>& remarks() const { return remarks_; }
 
-  pid_t start(LocalSlot slot, const std::string& socket_name, std::array<int, 3> stdio) const;
+  pid_t start(LocalSlot slot, const std::string& socket_name, const std::array<Fd, 3>& stdio,
+              const CpuMask& cpus) const;
+  // `descriptors` become its 0 to 4; see image/tether.hpp.
+  pid_t start_restorer(const std::vector<std::string>& arguments, std::array<int, 5> descriptors,
+                       const CpuMask& cpus) const;
 
  private:
   void settle_directory(Application& application);
@@ -36,7 +39,6 @@ class RankStarter {
   rlimit descriptor_limit_;
   Environment own_environment_;
   std::filesystem::path prefix_;
-  HostBinding binding_;
   std::vector<std::string> programs_;  // by application
   std::vector<std::string> remarks_;
 };

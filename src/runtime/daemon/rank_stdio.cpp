@@ -2,8 +2,10 @@
 
 #include <fcntl.h>
 #include <sys/ioctl.h>
+#include <sys/stat.h>
 #include <termios.h>
 
+#include <algorithm>
 #include <cstring>
 #include <filesystem>
 
@@ -42,26 +44,63 @@ std::string make_output_folder(const HostPlan& plan, std::uint32_t index) {
   return folder;
 }
 
+// Holding it all along would hide that the rank has closed its own.
+Fd read_end_of(int write_end) {
+  return Fd(::open(text("/proc/self/fd/{}", write_end).c_str(), O_RDONLY | O_NONBLOCK | O_CLOEXEC));
+}
+
+std::string peek_into(int pipe) {
+  int size = 0;
+  if (::ioctl(pipe, FIONREAD, &size) != 0) fail_with_errno("cannot look into standard input");
+  std::string bytes(size, '\0');
+  if (size == 0) return bytes;
+  const Pipe copy = make_pipe();
+  ::fcntl(copy.write_end.get(), F_SETPIPE_SZ, ::fcntl(pipe, F_GETPIPE_SZ));
+  if (::tee(pipe, copy.write_end.get(), size, SPLICE_F_NONBLOCK) != size ||
+      !read_exactly(copy.read_end.get(), bytes.data(), size)) {
+    fail(ErrorClass::other, "cannot copy the {} unread bytes of standard input", size);
+  }
+  return bytes;
+}
+
 }  // namespace
 
-OutputRelay::OutputRelay(EventLoop& loop, const HostPlan& plan, std::uint32_t index,
-                         control::Stream stream, const SendReport& send)
-    : send_(send), index_(index), stream_(stream), window_bytes_(plan.output_window_bytes) {
-  const bool is_output = stream == control::Stream::output;
-  if (!plan.output_folder.empty()) {
-    file_ = make_output_folder(plan, index) + (is_output ? "/stdout" : "/stderr");
-    copy_to_file("", O_TRUNC);
+RankStreams::RankStreams(const HostPlan& plan, bool reads_input) {
+  Pipe input = reads_input ? make_pipe() : Pipe{open_null_device(), {}};
+  std::optional<Pipe> output = plan.terminal.present ? make_terminal(plan.terminal) : std::nullopt;
+  if (!output) output = make_pipe();
+  Pipe error = make_pipe();
+  ranks_ends = {std::move(input.read_end), std::move(output->write_end),
+                std::move(error.write_end)};
+  own_ends = {std::move(input.write_end), std::move(output->read_end), std::move(error.read_end)};
+  for (std::size_t i = 0; i < ranks_ends.size(); ++i) {
+    struct stat status {};
+    if (own_ends.at(i)) ::fstat(ranks_ends.at(i).get(), &status);
+    identities.at(i) = {status.st_dev, status.st_ino};
   }
-  std::optional<Pipe> pipe;
-  if (is_output && plan.terminal.present) pipe = make_terminal(plan.terminal);
-  if (!pipe) pipe = make_pipe();
-  rank_end_ = std::move(pipe->write_end);
-  source_.emplace(loop, std::move(pipe->read_end));
+}
+
+// Output.
+
+OutputRelay::OutputRelay(EventLoop& loop, const HostPlan& plan, std::uint32_t index,
+                         control::Stream stream, Fd source, bool continued, const SendReport& send)
+    : send_(send),
+      index_(index),
+      stream_(stream),
+      window_bytes_max_(plan.output_window_bytes),
+      source_(std::in_place, loop, std::move(source)),
+      line_open_(continued) {
+  if (!plan.output_folder.empty()) {
+    const bool is_output = stream == control::Stream::output;
+    file_ = make_output_folder(plan, index) + (is_output ? "/stdout" : "/stderr");
+    copy_to_file("", continued ? O_APPEND : O_TRUNC);
+  }
   await_output();
 }
 
+// Receipts follow a rank that moves, so some are for what another relay has sent.
 void OutputRelay::acknowledge(std::uint32_t window_bytes) {
-  window_bytes_ += window_bytes;
+  window_bytes_ = std::min(window_bytes_ + window_bytes, window_bytes_max_);
   await_output();
 }
 
@@ -85,7 +124,11 @@ void OutputRelay::drain() {
     if (size == 0) break;
     total += size;
   }
-  if (std::exchange(line_open_, false)) send_(control::Output{index_, stream_, {}});
+  end_line();
+}
+
+void OutputRelay::end_line() {
+  if (std::exchange(line_open_, false) && !handed_over_) send_(control::Output{index_, stream_, {}});
 }
 
 std::size_t OutputRelay::forward(std::size_t bytes_max) {
@@ -94,7 +137,7 @@ std::size_t OutputRelay::forward(std::size_t bytes_max) {
   if (size < 0 && errno == EAGAIN) return 0;
   if (size <= 0) {  // a terminal ends with EIO
     source_.reset();
-    if (std::exchange(line_open_, false)) send_(control::Output{index_, stream_, {}});
+    end_line();
     return 0;
   }
   std::string bytes(buffer.data(), size);
@@ -114,33 +157,62 @@ void OutputRelay::copy_to_file(std::string_view bytes, int open_flags) {
   file_.clear();
 }
 
-Fd InputRelay::add_reader() {
-  Pipe pipe = make_pipe();
-  readers_.emplace_back(loop_, std::move(pipe.write_end));
-  return std::move(pipe.read_end);
+// Input.
+
+void InputRelay::add_reader(std::uint32_t index, Fd pipe, const control::UnreadInput& first) {
+  Reader& reader = readers_[index];
+  reader.pipe.emplace(loop_, std::move(pipe));
+  reader.waiting = first;
+  write_to(index);
 }
 
-void InputRelay::write(std::string bytes) {
-  piece_ = std::move(bytes);
-  if (piece_.empty()) readers_.clear();
-  readers_behind_ = readers_.size();
-  if (readers_.empty()) return send_(control::InputTaken{false});
-  for (auto reader = readers_.begin(); reader != readers_.end();) {
-    reader->written = 0;
-    write_to(reader++);
-  }
+void InputRelay::remove_reader(std::uint32_t index) {
+  readers_.erase(index);
+  answer();
 }
 
-void InputRelay::write_to(std::list<Reader>::iterator reader) {
-  const ssize_t size =
-      ::write(reader->pipe.get(), piece_.data() + reader->written, piece_.size() - reader->written);
-  if (size > 0) reader->written += size;
-  if (size < 0 && errno != EAGAIN) {
-    readers_.erase(reader);
-  } else if (reader->written < piece_.size()) {
-    return reader->pipe.when_writable([this, reader] { write_to(reader); });
+void InputRelay::write(const control::Input& piece) {
+  for (auto entry = readers_.begin(); entry != readers_.end();) {
+    auto& [index, reader] = *entry++;
+    if (!reader.pipe) continue;
+    if (!reader.waiting.ended) reader.waiting = {reader.waiting.bytes + piece.bytes, piece.ended};
+    write_to(index);
   }
-  if (--readers_behind_ == 0) send_(control::InputTaken{!readers_.empty()});
+  ++answers_due_;
+  answer();
+}
+
+void InputRelay::write_to(std::uint32_t index) {
+  Reader& reader = readers_.at(index);
+  std::string& bytes = reader.waiting.bytes;
+  const ssize_t size = ::write(reader.pipe->get(), bytes.data(), bytes.size());
+  if (size < 0 && errno != EAGAIN) return remove_reader(index);
+  if (size > 0) bytes.erase(0, size);
+  if (!bytes.empty()) return reader.pipe->when_writable([this, index] { write_to(index); });
+  if (reader.waiting.ended) {
+    reader.rest = read_end_of(reader.pipe->get());
+    reader.pipe.reset();
+  }
+  answer();
+}
+
+void InputRelay::answer() {
+  if (answers_due_ == 0) return;
+  bool wanted = false;
+  for (const auto& [index, reader] : readers_) {
+    if (!reader.waiting.bytes.empty()) return;
+    wanted |= !reader.waiting.ended;
+  }
+  for (; answers_due_ > 0; --answers_due_) send_(control::InputTaken{wanted});
+}
+
+control::UnreadInput InputRelay::unread(std::uint32_t index) const {
+  const auto entry = readers_.find(index);
+  if (entry == readers_.end()) return {{}, true};
+  const Reader& reader = entry->second;
+  const Fd opened = reader.pipe ? read_end_of(reader.pipe->get()) : Fd();
+  const std::string in_pipe = peek_into(reader.pipe ? opened.get() : reader.rest.get());
+  return {in_pipe + reader.waiting.bytes, reader.waiting.ended};
 }
 
 }  // namespace shoal::runtime

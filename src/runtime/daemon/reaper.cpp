@@ -22,7 +22,13 @@ Reaper::Reaper(EventLoop& loop, OnExit on_exit, Callback on_all_gone)
 }
 
 void Reaper::signal_groups(int signal) const {
-  for (const pid_t leader : leaders_) ::kill(-leader, signal);
+  for (const auto& [leader, adopted] : leaders_) {
+    if (adopted) ::kill(-leader, signal);
+  }
+}
+
+void Reaper::dismiss(pid_t leader) {
+  if (leaders_.erase(leader)) ::kill(leader, SIGKILL);
 }
 
 void Reaper::end(int signal) {
@@ -66,7 +72,7 @@ void Reaper::reap() {
 bool Reaper::signal_all(int signal) const {
   std::vector<pid_t> targets;
   targets.reserve(leaders_.size());
-  for (const pid_t leader : leaders_) targets.push_back(-leader);
+  for (const auto& [leader, adopted] : leaders_) targets.push_back(-leader);
   const pid_t session = ::getsid(0);
   for (const Descendant& process : descendants_of(::getpid())) {
     if (leaders_.contains(process.group)) continue;

@@ -5,7 +5,7 @@
 
 #include <sys/types.h>
 
-#include <unordered_set>
+#include <unordered_map>
 
 #include "runtime/io/event_loop.hpp"
 
@@ -19,7 +19,13 @@ class Reaper {
   Reaper(EventLoop& loop, OnExit on_exit, Callback on_all_gone);
 
   // A child that leads a process group. Only these are reported to `on_exit`.
-  void adopt(pid_t leader) { leaders_.insert(leader); }
+  void adopt(pid_t leader) { leaders_[leader] = true; }
+  // The same, but signal_groups() passes it over until it is adopted.
+  void watch(pid_t leader) { leaders_[leader] = false; }
+  // It is reaped in silence.
+  void disown(pid_t leader) { leaders_.erase(leader); }
+  // Kills and disowns it, unless it has been reaped.
+  void dismiss(pid_t leader);
   void signal_groups(int signal) const;
 
   // Sends `signal` to every descendant, then SIGTERM, then SIGKILL, with a grace period between
@@ -40,7 +46,8 @@ class Reaper {
   OnExit on_exit_;
   Callback on_all_gone_;
   Timer timer_;
-  std::unordered_set<pid_t> leaders_;  // not yet reaped, so their ids are still theirs
+  // Not yet reaped, so their ids are still theirs. True for those that are adopted.
+  std::unordered_map<pid_t, bool> leaders_;
   Stage stage_ = Stage::running;
   bool spare_detached_ = false;
 };

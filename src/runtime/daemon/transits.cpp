@@ -75,8 +75,8 @@ void Transits::take(TransitKey key, const transit::Write&) {
 void Transits::take(TransitKey key, const transit::Leave&) {
   const auto entry = transits_.find(key);
   if (entry == transits_.end()) fail(ErrorClass::other, "its process has ended");
-  entry->second.state = State::leaving;
   effects_.disown(key.index);
+  entry->second.state = State::leaving;
   effects_.say(key, Word::leave);
 }
 

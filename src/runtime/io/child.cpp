@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/wait.h>
 
 #include <algorithm>
@@ -33,10 +34,11 @@ void become(const ChildSpec& spec, pid_t parent, char* const* arguments, char* c
   }
   if (spec.own_group && ::setpgid(0, 0) != 0) return;
   if (::prctl(PR_SET_PDEATHSIG, spec.signal_when_orphaned) != 0 || ::getppid() != parent) return;
-  for (int target = 0; target < 3; ++target) {
-    if (::dup2(spec.stdio[target], target) < 0) return;
+  int target = 0;
+  for (const int descriptor : spec.descriptors) {
+    if (::dup2(descriptor, target++) < 0) return;
   }
-  ::closefrom(3);
+  ::closefrom(target);
   if (::setrlimit(RLIMIT_NOFILE, &spec.descriptor_limit) != 0 || !spec.cpus.apply()) return;
   if (!spec.working_directory.empty() && ::chdir(spec.working_directory.c_str()) != 0) return;
   sigset_t none;
@@ -109,6 +111,20 @@ Pipe make_pipe() {
   std::array<int, 2> ends{};
   if (::pipe2(ends.data(), O_CLOEXEC) != 0) fail_with_errno("cannot make a pipe");
   return {Fd(ends[0]), Fd(ends[1])};
+}
+
+std::array<Fd, 2> make_socket_pair() {
+  std::array<int, 2> ends{};
+  if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
+    fail_with_errno("cannot make a pair of sockets");
+  }
+  return {Fd(ends[0]), Fd(ends[1])};
+}
+
+Fd duplicate(int descriptor, int lowest) {
+  Fd copy(::fcntl(descriptor, F_DUPFD_CLOEXEC, lowest));
+  if (!copy) fail_with_errno("cannot copy a descriptor");
+  return copy;
 }
 
 Fd open_null_device() {

@@ -19,7 +19,8 @@ struct ChildSpec {
   std::vector<std::string> arguments;  // from argv[0] on
   Environment environment;
   std::string working_directory;  // empty: this process's
-  std::array<int, 3> stdio{};     // all above 2; the child gets no other descriptor
+  // They become its 0, 1, 2 and so on, and it gets no other. None may be among those numbers.
+  std::vector<int> descriptors;
   rlimit descriptor_limit{};
   CpuMask cpus;
   bool own_group = false;
@@ -42,7 +43,10 @@ struct Pipe {
   Fd write_end;
 };
 Pipe make_pipe();
+std::array<Fd, 2> make_socket_pair();
 Fd open_null_device();
+// With a number of at least `lowest`.
+Fd duplicate(int descriptor, int lowest = 0);
 
 struct Descendant {
   pid_t pid = 0;

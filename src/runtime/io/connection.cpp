@@ -5,6 +5,8 @@
 
 #include <array>
 #include <cerrno>
+#include <cstring>
+#include <list>
 #include <optional>
 
 #include "control/rank_messages.hpp"
@@ -13,6 +15,24 @@ namespace shoal::runtime {
 namespace {
 
 constexpr std::size_t header_bytes = 4;
+
+ssize_t send_enclosing(int socket, std::span<std::uint8_t> bytes, std::span<const Fd> enclosures) {
+  iovec piece{bytes.data(), bytes.size()};
+  msghdr message{nullptr, 0, &piece, 1, nullptr, 0, 0};
+  std::vector<char> room;
+  if (!enclosures.empty()) {
+    room.resize(CMSG_SPACE(enclosures.size() * sizeof(int)));
+    message.msg_control = room.data();
+    message.msg_controllen = room.size();
+    const cmsghdr header{CMSG_LEN(enclosures.size() * sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    std::memcpy(room.data(), &header, sizeof header);
+    for (std::size_t i = 0; i < enclosures.size(); ++i) {
+      const int number = enclosures[i].get();
+      std::memcpy(&room[CMSG_LEN(i * sizeof number)], &number, sizeof number);
+    }
+  }
+  return ::sendmsg(socket, &message, MSG_NOSIGNAL);
+}
 
 }  // namespace
 
@@ -63,27 +83,30 @@ struct Connection::State : std::enable_shared_from_this<State> {
   }
 
   void write_some() {
-    if (outgoing.empty()) return;
-    const ssize_t size =
-        ::send(socket->get(), outgoing.data() + sent, outgoing.size() - sent, MSG_NOSIGNAL);
-    if (size >= 0) {
-      sent += size;
-    } else if (errno != EAGAIN) {
-      sent = outgoing.size();  // the reading side reports the loss, after the peer's last words
+    while (!outgoing.empty()) {
+      Parcel& parcel = outgoing.front();
+      const ssize_t size = send_enclosing(
+          socket->get(), std::span(parcel.bytes).subspan(parcel.sent), parcel.enclosures);
+      // The reading side reports a loss, after the peer's last words.
+      if (size < 0 && errno != EAGAIN) return outgoing.clear();
+      if (size < 0) return socket->when_writable([this] { write_some(); });
+      parcel.enclosures.clear();
+      parcel.sent += size;
+      if (parcel.sent == parcel.bytes.size()) outgoing.pop_front();
     }
-    if (sent >= outgoing.size() / 2) {
-      outgoing.erase(outgoing.begin(), outgoing.begin() + static_cast<std::ptrdiff_t>(sent));
-      sent = 0;
-    }
-    if (!outgoing.empty()) socket->when_writable([this] { write_some(); });
   }
+
+  struct Parcel {
+    std::vector<std::uint8_t> bytes;
+    std::vector<Fd> enclosures;
+    std::size_t sent = 0;
+  };
 
   std::optional<Descriptor> socket;
   OnMessage on_message;
   Callback on_closed;
   std::vector<std::uint8_t> incoming;
-  std::vector<std::uint8_t> outgoing;
-  std::size_t sent = 0;
+  std::list<Parcel> outgoing;
 };
 
 Connection::Connection(EventLoop& loop, Fd socket, OnMessage on_message, Callback on_closed)
@@ -96,10 +119,10 @@ Connection::Connection(EventLoop& loop, Fd socket, OnMessage on_message, Callbac
 
 Connection::~Connection() { state_->socket.reset(); }
 
-void Connection::send(std::span<const std::uint8_t> frame) {
+void Connection::send(std::span<const std::uint8_t> frame, std::vector<Fd> enclosures) {
   if (!state_->socket) return;
   const bool was_idle = state_->outgoing.empty();
-  state_->outgoing.insert(state_->outgoing.end(), frame.begin(), frame.end());
+  state_->outgoing.push_back({{frame.begin(), frame.end()}, std::move(enclosures)});
   if (was_idle) state_->write_some();
 }
 

@@ -19,7 +19,8 @@ class Connection {
   Connection(EventLoop& loop, Fd socket, OnMessage on_message, Callback on_closed);
   ~Connection();
 
-  void send(std::span<const std::uint8_t> frame);
+  // Over a Unix socket, `enclosures` go with the first byte.
+  void send(std::span<const std::uint8_t> frame, std::vector<Fd> enclosures = {});
   // Delivers now what has already arrived.
   void catch_up();
   // Blocks until the kernel has all that was sent, or takes nothing for a second.

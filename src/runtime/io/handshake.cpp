@@ -132,7 +132,7 @@ DaemonListener::DaemonListener(EventLoop& loop, const Secret& secret,
   auto* generic = reinterpret_cast<sockaddr*>(&address);
   if (::bind(socket.get(), generic, size) != 0 || ::listen(socket.get(), SOMAXCONN) != 0 ||
       ::getsockname(socket.get(), generic, &size) != 0) {
-    fail_with_errno("cannot listen for daemons");
+    fail_with_errno("cannot listen for other hosts");
   }
   port_ = ntohs(address.sin_port);
   socket_.emplace(loop, std::move(socket));
@@ -178,74 +178,76 @@ void DaemonListener::check_proof(Caller caller) {
   if (genuine) on_daemon(HostId{ntohl(host)}, std::move(socket));
 }
 
-namespace {
+Dialler::Dialler(EventLoop& loop, control::Summons summons, OnResult on_result)
+    : loop_(loop),
+      summons_(std::move(summons)),
+      on_result_(std::move(on_result)),
+      last_failure_(loop) {
+  for (const std::uint32_t address : summons_.addresses) dial(address);
+}
 
-class Dialler {
- public:
-  explicit Dialler(const control::Summons& summons) : summons_(summons) {}
+Dialler::~Dialler() = default;
 
-  Fd run() {
-    for (const std::uint32_t address : summons_.addresses) dial(address);
-    loop_.run();
-    if (winner_) return std::move(winner_);
-    fail(ErrorClass::other, "cannot reach mpiexec on TCP port {} at {}", summons_.port, failures_);
+void Dialler::dial(std::uint32_t address) {
+  Handshake& path = paths_.emplace_back(loop_, make_socket());
+  path.begin([this, address](const std::string& cause) {
+    failures_ += text("{}{} ({})", failures_.empty() ? "" : ", ", address_text(address), cause);
+    // By a timer, because this may still be the constructor.
+    if (++failed_ == summons_.addresses.size()) last_failure_.set({}, [this] { finish({}); });
+  });
+  const int socket = path.socket().get();
+  const sockaddr_in target = socket_address(address, summons_.port);
+  if (::connect(socket, reinterpret_cast<const sockaddr*>(&target), sizeof target) != 0 &&
+      errno != EINPROGRESS) {
+    return path.give_up(std::strerror(errno));
   }
+  path.socket().when_writable([this, &path] { greet(path); });
+}
 
- private:
-  void dial(std::uint32_t address) {
-    Handshake& path = paths_.emplace_back(loop_, make_socket());
-    path.begin([this, address](const std::string& cause) {
-      failures_ += text("{}{} ({})", failures_.empty() ? "" : ", ", address_text(address), cause);
-      if (++failed_ == summons_.addresses.size()) loop_.stop();
-    });
-    const int socket = path.socket().get();
-    const sockaddr_in target = socket_address(address, summons_.port);
-    if (::connect(socket, reinterpret_cast<const sockaddr*>(&target), sizeof target) != 0 &&
-        errno != EINPROGRESS) {
-      return path.give_up(std::strerror(errno));
-    }
-    path.socket().when_writable([this, &path] { greet(path); });
+void Dialler::greet(Handshake& path) {
+  int error = 0;
+  socklen_t size = sizeof error;
+  ::getsockopt(path.socket().get(), SOL_SOCKET, SO_ERROR, &error, &size);
+  if (error != 0) return path.give_up(std::strerror(error));
+  path.transcript.daemon = control::make_greeting();
+  path.send(path.transcript.daemon);
+  path.receive(path.transcript.parent, [this, &path] { check_greeting(path); });
+}
+
+void Dialler::check_greeting(Handshake& path) {
+  try {
+    control::require_same_protocol(path.transcript.parent, "what listens there");
+  } catch (const Error& error) {
+    return path.give_up(error.what());
   }
+  path.receive(path.parent_proof, [this, &path] { exchange_proofs(path); });
+}
 
-  void greet(Handshake& path) {
-    int error = 0;
-    socklen_t size = sizeof error;
-    ::getsockopt(path.socket().get(), SOL_SOCKET, SO_ERROR, &error, &size);
-    if (error != 0) return path.give_up(std::strerror(error));
-    path.transcript.daemon = control::make_greeting();
-    path.send(path.transcript.daemon);
-    path.receive(path.transcript.parent, [this, &path] { check_greeting(path); });
+void Dialler::exchange_proofs(Handshake& path) {
+  if (!verify(summons_.secret, path.transcript.of_parent(), path.parent_proof)) {
+    return path.give_up("what listens there lacks the job's secret");
   }
+  const std::uint32_t host = htonl(static_cast<std::uint32_t>(summons_.host));
+  path.send(DaemonProof{host, prove(summons_.secret, path.transcript.of_daemon(host))});
+  finish(path.socket().release());
+}
 
-  void check_greeting(Handshake& path) {
-    try {
-      control::require_same_protocol(path.transcript.parent, "what listens there");
-    } catch (const Error& error) {
-      return path.give_up(error.what());
-    }
-    path.receive(path.parent_proof, [this, &path] { exchange_proofs(path); });
-  }
+void Dialler::finish(Fd socket) {
+  paths_.clear();
+  const std::string failures = text("TCP port {} at {}", summons_.port, failures_);
+  std::exchange(on_result_, nullptr)(std::move(socket), failures);
+}
 
-  void exchange_proofs(Handshake& path) {
-    if (!verify(summons_.secret, path.transcript.of_parent(), path.parent_proof)) {
-      return path.give_up("what listens there lacks the job's secret");
-    }
-    const std::uint32_t host = htonl(static_cast<std::uint32_t>(summons_.host));
-    path.send(DaemonProof{host, prove(summons_.secret, path.transcript.of_daemon(host))});
-    winner_ = path.socket().release();
-    loop_.stop();
-  }
-
-  const control::Summons& summons_;
-  EventLoop loop_;
-  std::list<Handshake> paths_;
-  std::size_t failed_ = 0;
-  std::string failures_;
-  Fd winner_;
-};
-
-}  // namespace
-
-Fd dial_parent(const control::Summons& summons) { return Dialler(summons).run(); }
+Fd dial_parent(const control::Summons& summons) {
+  EventLoop loop;
+  Fd parent;
+  const Dialler dialler(loop, summons, [&](Fd socket, const std::string& failures) {
+    if (!socket) fail(ErrorClass::other, "cannot reach mpiexec on {}", failures);
+    parent = std::move(socket);
+    loop.stop();
+  });
+  loop.run();
+  return parent;
+}
 
 }  // namespace shoal::runtime

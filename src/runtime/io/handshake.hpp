@@ -5,7 +5,8 @@
 //   daemon -> parent   its HostId, the daemon's proof
 //
 // A proof covers the prover's role and both greetings. The daemon dials all of the parent's
-// addresses at once and gives its proof on the first path where the parent's holds.
+// addresses at once and gives its proof on the first path where the parent's holds. A daemon that
+// waits for an image plays the parent to the one that sends it.
 #pragma once
 
 #include <list>
@@ -46,6 +47,30 @@ class DaemonListener {
   std::optional<Descriptor> socket_;
   Timer pause_;
   std::list<Handshake> callers_;  // oldest first
+};
+
+class Dialler {
+ public:
+  // With no socket, `failures` says what became of each address. It may destroy the dialler.
+  using OnResult = std::function<void(Fd socket, const std::string& failures)>;
+
+  Dialler(EventLoop& loop, control::Summons summons, OnResult on_result);
+  ~Dialler();
+
+ private:
+  void dial(std::uint32_t address);
+  void greet(Handshake& path);
+  void check_greeting(Handshake& path);
+  void exchange_proofs(Handshake& path);
+  void finish(Fd socket);
+
+  EventLoop& loop_;
+  const control::Summons summons_;
+  OnResult on_result_;
+  std::list<Handshake> paths_;
+  std::size_t failed_ = 0;
+  std::string failures_;
+  Timer last_failure_;
 };
 
 // Blocks until the parent is reached. Throws an Error that says what became of each address.
