@@ -34,13 +34,13 @@ struct Threads::Parts {
   bool record_parked(Obstacles& obstacles);
   void record_signals();
   void record_signals_of(Thread& thread);
-  void release_all();
+  void release_all(std::chrono::nanoseconds passed);
 
   [[noreturn]] static void land(void* parts);
   [[noreturn]] static void become_caller(void* parts);
   bool rebuild(Obstacles& obstacles);
   bool start_successors(Obstacles& obstacles);
-  void start_time();
+  void start_time(std::chrono::nanoseconds passed);
 
   // The caller leads the new process if it led the old one, or if that one's leader had ended.
   Thread& leader() {
@@ -86,7 +86,7 @@ bool Threads::park(Obstacles& obstacles) {
   // Not before: a thread in setuid() waits for this one to take a signal.
   parts.caller_mask = set_mask(all_signals);
   if (all_parked && parts.record_parked(obstacles)) return true;
-  parts.release_all();
+  parts.release_all({});
   return false;
 }
 
@@ -215,17 +215,13 @@ bool Threads::Parts::rebuild(Obstacles& obstacles) {
   if (!start_successors(obstacles)) return false;
 
   std::pmr::vector<IdChange> changes({{record->caller.id, ::gettid()}}, &record->arena);
-  std::pmr::vector<int> cached_ids(&record->arena);
-  const auto note_cached_id = [&](const Thread& thread) {
-    if (thread.state.cached_id) cached_ids.push_back(*thread.state.cached_id);
-  };
-  note_cached_id(record->caller);
+  std::pmr::vector<pthread_t> handles(1, ::pthread_self(), &record->arena);
   for (const Thread* thread : record->others) {
     changes.push_back({thread->id, thread->new_id});
-    note_cached_id(*thread);
+    handles.push_back(reinterpret_cast<pthread_t>(thread->state.bases.thread_pointer));
   }
   changes.push_back({record->process_id, ::getpid()});
-  if (shim) shim->process_arrives(cached_ids.data(), cached_ids.size());
+  if (shim) shim->process_arrives(handles.data(), handles.size());
   return record->timers.create(changes, obstacles);
 }
 
@@ -252,24 +248,27 @@ bool Threads::Parts::start_successors(Obstacles& obstacles) {
 }
 
 void Threads::unpark() {
-  if (parts_->record->is_in_new_process) parts_->start_time();
-  parts_->release_all();
+  Parts& parts = *parts_;
+  const bool has_moved = parts.record->is_in_new_process;
+  const std::chrono::nanoseconds passed =
+      has_moved ? parts.gap.across_hosts(parts.record->proc) : parts.gap.on_this_host();
+  if (has_moved) parts.start_time(passed);
+  parts.release_all(passed);
 }
 
-void Threads::Parts::start_time() {
+void Threads::Parts::start_time(std::chrono::nanoseconds passed) {
   for (Thread* thread : record->others) {
     if (thread->signals.empty()) continue;
     thread->run([](Thread& self, void*) { self.signals.put_back(); }, nullptr);
   }
   record->caller.signals.put_back();
   record->process_signals.put_back();
-  const std::chrono::nanoseconds passed = gap.so_far(record->proc);
   if (shim) shim->set_clocks(passed.count());
   record->timers.start(passed);
 }
 
-void Threads::Parts::release_all() {
-  close_parking();
+void Threads::Parts::release_all(std::chrono::nanoseconds passed) {
+  close_parking(passed);
   // The kernel gives a process's signal to the main thread if it can, and programs count on that.
   if (Thread& main = leader(); &main != &record->caller && pending_signals() != 0) {
     main.release();

@@ -9,6 +9,7 @@
 #include "loader/elf_symbols.hpp"
 #include "loader/freestanding.hpp"
 #include "loader/library_names.hpp"
+#include "loader/start_again.hpp"
 #include "loader/static_tls.hpp"
 
 namespace shoal::loader {
@@ -34,6 +35,7 @@ void find_library_folder(const char* list) {
 [[gnu::constructor]] void start(int /*count*/, char** arguments, char** environment) {
   program_arguments = arguments;
   program_environment = environment;
+  ensure_shim(arguments, environment);
   for (; *environment; ++environment) {
     if (const char* list = after(*environment, "LD_AUDIT=")) return find_library_folder(list);
   }
@@ -75,6 +77,8 @@ char* in_library_folder(const char* file) {
 extern "C" unsigned la_version(unsigned /*newest*/) { return 1; }
 
 extern "C" char* la_objsearch(const char* name, uintptr_t* cookie, unsigned step) {
+  if (equal(name, shim_name))
+    return (scratch.clear() << library_folder.data() << "shoal/" << name).data();
   switch (const Library library = step == LA_SER_ORIG ? library_named(name) : Library::not_mpi) {
     case Library::not_mpi: break;
     case Library::standard_abi: return in_library_folder("libmpi_abi.so.1");

@@ -1,8 +1,7 @@
 #include "loader/static_tls.hpp"
 
-#include <sys/syscall.h>
-
 #include "loader/freestanding.hpp"
+#include "loader/start_again.hpp"
 
 namespace shoal::loader {
 namespace {
@@ -10,7 +9,6 @@ namespace {
 constexpr const char* tunable = "glibc.rtld.optional_static_tls=";
 
 constinit Text raised_tunables;
-constinit char program_path[4096] = {};
 
 bool asks_for_static_tls(const link_map& library) {
   for (const ElfW(Dyn)* entry = library.l_ld; entry && entry->d_tag != DT_NULL; ++entry) {
@@ -49,13 +47,7 @@ void ensure_tls_reserve(std::size_t bytes, char** arguments, char** environment)
   if (!*entry || reserve_in(*entry) >= bytes) return;
   raised_tunables.clear() << *entry << ':' << tunable << bytes + spare_bytes;
   if (reserve_in(raised_tunables.data()) != bytes + spare_bytes) return;  // it did not fit
-  // By its real path, which gives the process its name.
-  system_call(SYS_readlink, "/proc/self/exe", program_path, sizeof program_path - 1);
-  if (after(last_part(program_path), "ld-linux")) return;  // its arguments are used up
-  char* const original = *entry;
-  *entry = raised_tunables.data();
-  system_call(SYS_execve, program_path, arguments, environment);
-  *entry = original;
+  start_again_with(raised_tunables.data(), arguments, environment);
 }
 
 }  // namespace shoal::loader

@@ -14,6 +14,7 @@ namespace shoal::runtime {
 namespace {
 
 constexpr std::string_view loader_file = "/lib/shoal/libshoal-loader.so";
+constexpr std::string_view shim_name = "libshoal-shim.so";  // the loader knows where it is
 
 // Auditing makes glibc size the static TLS before it has seen the program's libraries. Those with
 // initial-exec TLS, such as jemalloc, then have to fit in this reserve.
@@ -32,15 +33,35 @@ void prepend_to_list(std::string& list, const std::string& entry) {
   list = list.empty() ? entry : entry + ':' + list;
 }
 
-void remove_loader(Environment& environment) {
-  const auto audit = environment.find("LD_AUDIT");
-  if (audit == environment.end()) return;
+void remove_from_list(Environment& environment, const char* variable, std::string_view ending) {
+  const auto list = environment.find(variable);
+  if (list == environment.end()) return;
   std::string others;
-  for (const std::string& entry : split(audit->second, ":")) {
-    if (!entry.ends_with(loader_file)) others += (others.empty() ? "" : ":") + entry;
+  for (const std::string& entry : split(list->second, ":")) {
+    if (!entry.ends_with(ending)) others += (others.empty() ? "" : ":") + entry;
   }
-  audit->second = others;
-  if (others.empty()) environment.erase(audit);
+  list->second = others;
+  if (others.empty()) environment.erase(list);
+}
+
+void remove_loader(Environment& environment) {
+  // LD_PRELOAD may have spaces for colons.
+  if (const auto preloads = environment.find("LD_PRELOAD"); preloads != environment.end()) {
+    std::ranges::replace(preloads->second, ' ', ':');
+  }
+  remove_from_list(environment, "LD_PRELOAD", shim_name);
+  remove_from_list(environment, "LD_AUDIT", loader_file);
+}
+
+// Last, so that the user's libraries wrap it as they would wrap libc.
+void add_shim(Environment& environment) {
+  std::string& preloads = environment["LD_PRELOAD"];
+  preloads.append(preloads.empty() ? "" : ":").append(shim_name);
+  // AddressSanitizer refuses to start behind a preloaded library, lest that replace malloc.
+  std::string& asan = environment["ASAN_OPTIONS"];
+  if (asan.find("verify_asan_link_order") == std::string::npos) {
+    prepend_to_list(asan, "verify_asan_link_order=0");
+  }
 }
 
 void add_loader(Environment& environment, const std::filesystem::path& prefix) {
@@ -134,6 +155,7 @@ Environment rank_environment(Environment own, const Environment& job,
   environment["PWD"] = application.working_directory;
   add_place(environment, place);
   add_loader(environment, prefix);
+  add_shim(environment);
   return environment;
 }
 

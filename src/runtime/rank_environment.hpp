@@ -32,7 +32,7 @@ void leave_enclosing_job(Environment& environment);
 
 // `own`, less what belongs to an enclosing job, under the job's variables; less what the
 // application withholds, under the application's; then PWD, the variables that tell scripts the
-// rank's place, and those that start the loader. The daemon adds the two in
+// rank's place, and those that start the loader and the shim. The daemon adds the two in
 // control/rank_messages.hpp.
 Environment rank_environment(Environment own, const Environment& job,
                              const Application& application, const RankPlace& place,

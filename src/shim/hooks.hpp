@@ -2,6 +2,8 @@
 // build. No hook takes a lock, allocates or changes errno.
 #pragma once
 
+#include <pthread.h>
+
 #include <array>
 #include <cstddef>
 #include <cstdint>
@@ -27,8 +29,8 @@ struct Hooks {
 
   // In the new process. `cached_id` is where glibc keeps the thread's id, which stays as it was.
   void (*thread_arrives)(int* cached_id);
-  // `cached_ids` are those of all threads.
-  void (*process_arrives)(const int* cached_ids, std::size_t count);
+  // When all have arrived.
+  void (*process_arrives)(const pthread_t* threads, std::size_t count);
   // Makes the steady clocks read `gap` more than they did at process_parks().
   void (*set_clocks)(std::int64_t gap_nanoseconds);
 

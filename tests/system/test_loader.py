@@ -135,6 +135,25 @@ def test_the_users_preload_and_auditor_still_work(mpiexec, cc, program):
     assert sorted(result.stdout.splitlines()) == ["Shoal 2"] + ["audited"] * 2 + ["profiled"] * 2
 
 
+@pytest.mark.parametrize("setting", ["", "LD_PRELOAD=libjemalloc.so.2", "-u LD_PRELOAD"])
+def test_a_rank_has_the_shim_whatever_a_script_preloads(prefix, mpiexec, setting):
+    result = mpiexec("-n", 1, "env", *setting.split(), "cat", "/proc/self/maps")
+    assert f"{prefix}/lib/shoal/libshoal-shim.so" in result.stdout and result.stderr == ""
+    assert ("libjemalloc" in result.stdout) == ("libjemalloc" in setting)
+
+
+def test_a_static_program_runs(mpiexec, cc):
+    result = mpiexec("-n", 1, cc(ANNOUNCE + "int main() {}", "-static"))
+    assert (result.stdout, result.stderr) == ("ran\n", "")
+
+
+def test_a_script_may_set_the_address_sanitizers_options(mpiexec, cc):
+    program = cc(OPENER, "-fsanitize=address")
+    result = mpiexec("-n", 1, "setarch", "-R", "env", "ASAN_OPTIONS=detect_leaks=0", program,
+                     "libmpi.so.12")
+    assert (result.stdout, result.stderr) == ("Shoal\n", "")
+
+
 @pytest.mark.parametrize("sanitizer", ["address", "leak", "thread"])
 def test_a_program_with_a_sanitizer_loads(mpiexec, cc, sanitizer):
     program = cc(OPENER, f"-fsanitize={sanitizer}")

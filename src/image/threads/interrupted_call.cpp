@@ -7,6 +7,7 @@
 
 #include "image/threads/proc_text.hpp"
 #include "image/threads/signals.hpp"
+#include "image/threads/timers.hpp"
 #include "image/threads/x86_64.hpp"
 
 namespace shoal::image::threads {
@@ -44,6 +45,19 @@ long number_of_failed_call(const CallSite& site, const SeenCall& seen) {
   return site.number_in_code(known_by_code);
 }
 
+// These calls have written the time that is left into their limit.
+void count_down(const shim::SystemCall& call, std::chrono::nanoseconds passed) {
+  const bool is_select = call.number == SYS_select;
+  if (!is_select && call.number != SYS_pselect6 && call.number != SYS_ppoll) return;
+  const long limit = call.arguments[call.number == SYS_ppoll ? 2 : 4];
+  if (limit == 0) return;
+  if (is_select) {
+    shorten(*reinterpret_cast<timeval*>(limit), passed);
+  } else {
+    shorten(*reinterpret_cast<timespec*>(limit), passed);
+  }
+}
+
 }  // namespace
 
 SeenCall SeenCall::parse(std::string_view text) {
@@ -56,7 +70,8 @@ SeenCall SeenCall::parse(std::string_view text) {
   return seen;
 }
 
-void resume_call(ucontext_t* frame, const SeenCall& seen, const shim::Hooks* shim) {
+void resume_call(ucontext_t* frame, const SeenCall& seen, const shim::Hooks* shim,
+                 std::chrono::nanoseconds time_parked) {
   CallSite site(frame);
   const bool failed = site.failed_with_eintr();
   shim::SystemCall call = site.call();
@@ -66,6 +81,7 @@ void resume_call(ucontext_t* frame, const SeenCall& seen, const shim::Hooks* shi
   const Interruption interruption = claim_signals(frame->uc_sigmask.__val[0]);
   if (failed) {
     if (interruption == Interruption::none && call.number != shim::SystemCall::unknown) {
+      count_down(call, time_parked);
       site.repeat(call);
     }
   } else if (interruption != Interruption::none && site.will_repeat()) {

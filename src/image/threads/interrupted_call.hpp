@@ -3,6 +3,7 @@
 
 #include <ucontext.h>
 
+#include <chrono>
 #include <cstdint>
 #include <string_view>
 
@@ -22,6 +23,7 @@ struct SeenCall {
 
 // On the thread, at the end of the handler that got `frame`. The call will be made again for the
 // time that is left, unless a signal of the program's has come meanwhile that would have ended it.
-void resume_call(ucontext_t* frame, const SeenCall& seen, const shim::Hooks* shim);
+void resume_call(ucontext_t* frame, const SeenCall& seen, const shim::Hooks* shim,
+                 std::chrono::nanoseconds time_parked = {});
 
 }  // namespace shoal::image::threads

@@ -20,6 +20,7 @@ struct Parking {
   Disposition glibcs;
   const shim::Hooks* shim = nullptr;
   std::span<const std::byte> vdso;
+  std::chrono::nanoseconds time_parked{};
   int rounds = 0;
   // A handler counts itself before it reads `open_round`; close_parking() is followed by a wait for
   // the count. So no handler uses a record that has been freed.
@@ -66,7 +67,7 @@ SHOAL_NEVER_UNWOUND void stay_parked(Thread& thread) {
       sleep_while(thread.stage, stage);
     }
   }
-  resume_call(thread.frame, thread.seen, parking.shim);
+  resume_call(thread.frame, thread.seen, parking.shim, parking.time_parked);
 }
 
 void leave_parking() {
@@ -147,7 +148,10 @@ void open_parking(const shim::Hooks* shim) {
   ours.apply_to(park_signal);
 }
 
-void close_parking() { parking.open_round = 0; }
+void close_parking(std::chrono::nanoseconds time_parked) {
+  parking.time_parked = time_parked;
+  parking.open_round = 0;
+}
 
 void wait_until_at_most_parked(std::uint32_t count) {
   for (std::uint32_t inside; (inside = parking.inside) > count;) {

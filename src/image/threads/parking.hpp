@@ -46,7 +46,7 @@ struct Thread {
 
 // Threads park only between these two; a signal that comes later is ignored.
 void open_parking(const shim::Hooks* shim);
-void close_parking();
+void close_parking(std::chrono::nanoseconds time_parked);
 // Waits until at most `count` threads are in the handler. The others are done with their records.
 void wait_until_at_most_parked(std::uint32_t count);
 

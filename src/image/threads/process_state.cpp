@@ -54,11 +54,16 @@ const char* ProcessState::restore() const {
   return layout.ask_for_same_permissions() ? nullptr : "the AMX registers";
 }
 
-void Gap::begin() { wall_at_begin_ = host_clock(CLOCK_REALTIME); }
+void Gap::begin() {
+  wall_at_begin_ = host_clock(CLOCK_REALTIME);
+  uptime_at_begin_ = host_clock(CLOCK_BOOTTIME);
+}
+
+nanoseconds Gap::on_this_host() const { return host_clock(CLOCK_BOOTTIME) - uptime_at_begin_; }
 
 void Gap::land() { uptime_at_landing_ = host_clock(CLOCK_BOOTTIME); }
 
-nanoseconds Gap::so_far(ProcReader& proc) const {
+nanoseconds Gap::across_hosts(ProcReader& proc) const {
   constexpr int start_time_field = 22;
   std::string_view field = stat_field(proc.read("/proc/self/stat"), start_time_field);
   const nanoseconds tick(std::nano::den / ::sysconf(_SC_CLK_TCK));

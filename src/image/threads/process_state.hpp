@@ -20,17 +20,20 @@ struct ProcessState {
   const char* restore() const;
 };
 
-// How long a process stood still between two hosts, whose steady clocks have nothing in common.
+// How long a process has stood still.
 class Gap {
  public:
   void begin();  // in the old process
   void land();   // in the new one
-  // The wall clocks say, within what the new process has seen for itself. So a wrong clock adds
-  // little, and neither does the time that a checkpoint lay on disk.
-  std::chrono::nanoseconds so_far(ProcReader& proc) const;
+  std::chrono::nanoseconds on_this_host() const;
+  // Two hosts' steady clocks have nothing in common. So their wall clocks say, but for no more than
+  // the new process's age: a wrong clock does not count, nor the time that a checkpoint lay on
+  // disk.
+  std::chrono::nanoseconds across_hosts(ProcReader& proc) const;
 
  private:
   std::chrono::nanoseconds wall_at_begin_{};
+  std::chrono::nanoseconds uptime_at_begin_{};
   std::chrono::nanoseconds uptime_at_landing_{};
 };
 

@@ -15,8 +15,7 @@ using std::chrono::nanoseconds;
 using std::chrono::seconds;
 
 // In seconds and a rest, since a timer may be set further off than 64 bits of nanoseconds reach.
-template <class Seconds, class Rest>
-void shorten(Seconds& whole, Rest& rest, long rests_in_second, nanoseconds gap) {
+void shorten_parts(long& whole, long& rest, long rests_in_second, nanoseconds gap) {
   if (whole == 0 && rest == 0) return;
   whole -= gap / seconds(1);
   rest -= (gap % seconds(1)).count() / (std::nano::den / rests_in_second);
@@ -26,7 +25,7 @@ void shorten(Seconds& whole, Rest& rest, long rests_in_second, nanoseconds gap) 
   }
   if (whole < 0 || (whole == 0 && rest == 0)) {
     whole = 0;
-    rest = 1;  // zero would stop it
+    rest = 1;
   }
 }
 
@@ -73,6 +72,14 @@ long create_with_id(int wanted, clockid_t clock, const sigevent& event) {
 }
 
 }  // namespace
+
+void shorten(timeval& left, nanoseconds passed) {
+  shorten_parts(left.tv_sec, left.tv_usec, std::micro::den, passed);
+}
+
+void shorten(timespec& left, nanoseconds passed) {
+  shorten_parts(left.tv_sec, left.tv_nsec, std::nano::den, passed);
+}
 
 void Timers::find(ProcReader& proc) {
   posix_.clear();
@@ -139,7 +146,7 @@ void Timers::start(nanoseconds gap) const {
     if (which == ITIMER_REAL) {
       // It stands still from when it fires until its signal is taken.
       if (!timerisset(&left)) left = setting.it_interval;
-      shorten(left.tv_sec, left.tv_usec, std::micro::den, gap);
+      shorten(left, gap);
     }
     if (timerisset(&left)) raw_call(SYS_setitimer, which, &setting);
   }
@@ -147,8 +154,7 @@ void Timers::start(nanoseconds gap) const {
     itimerspec setting = timer.setting;
     const bool counts_cpu_time = timer.clock < 0 || timer.clock == CLOCK_PROCESS_CPUTIME_ID ||
                                  timer.clock == CLOCK_THREAD_CPUTIME_ID;
-    timespec& left = setting.it_value;
-    if (!counts_cpu_time) shorten(left.tv_sec, left.tv_nsec, std::nano::den, gap);
+    if (!counts_cpu_time) shorten(setting.it_value, gap);
     raw_call(SYS_timer_settime, timer.id, 0, &setting);
   }
 }

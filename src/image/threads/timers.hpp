@@ -15,6 +15,10 @@
 
 namespace shoal::image::threads {
 
+// Takes `passed` off the time that is left, but leaves a little of it: zero would stop a timer.
+void shorten(timeval& left, std::chrono::nanoseconds passed);
+void shorten(timespec& left, std::chrono::nanoseconds passed);
+
 struct IdChange {
   int before = 0;
   int after = 0;

@@ -26,6 +26,12 @@ TEST(RankEnvironment, KeepsTheUsersAuditorsAndTunables) {
   EXPECT_EQ(environment["GLIBC_TUNABLES"], "glibc.rtld.optional_static_tls=16384:a.b=1");
 }
 
+TEST(RankEnvironment, PreloadsTheShimOnceAfterTheUsersLibraries) {
+  EXPECT_EQ(of_rank({})["LD_PRELOAD"], "libshoal-shim.so");
+  EXPECT_EQ(of_rank({{"LD_PRELOAD", "a.so libshoal-shim.so:b.so"}})["LD_PRELOAD"],
+            "a.so:b.so:libshoal-shim.so");
+}
+
 TEST(RankEnvironment, InheritsNothingFromAnEnclosingJob) {
   Environment enclosing = of_rank({}, "/old");
   enclosing.insert({{"SHOAL_DAEMON", "socket"}, {"PMI_FD", "5"}, {"PMIX_NAMESPACE", "job"}});
