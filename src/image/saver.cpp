@@ -1,10 +1,7 @@
 #include "image/saver.hpp"
 
 #include <sys/mman.h>
-#include <sys/resource.h>
 #include <sys/syscall.h>
-
-#include <sanitizer/asan_interface.h>
 
 #include "base/error.hpp"
 #include "image/belongings.hpp"
@@ -15,6 +12,11 @@
 #include "image/memory/shared_files.hpp"
 #include "image/tether.hpp"
 #include "image/threads.hpp"
+
+// It is there if the program has AddressSanitizer.
+// NOLINTNEXTLINE(bugprone-reserved-identifier)
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __asan_unpoison_memory_region(
+    const volatile void* start, std::size_t bytes);
 
 namespace shoal::image {
 namespace {
@@ -61,8 +63,9 @@ Word await_daemon(int tether) {
 
 // The sanitizer's marks for the frames that wrote the image are in the image.
 [[gnu::noinline]] void forget_dead_frames() {
-  [[maybe_unused]] constexpr std::size_t bytes = 32 << 10;
-  ASAN_UNPOISON_MEMORY_REGION(static_cast<char*>(__builtin_frame_address(0)) - bytes, bytes);
+  constexpr std::size_t bytes = 32 << 10;
+  if (!__asan_unpoison_memory_region) return;
+  __asan_unpoison_memory_region(static_cast<char*>(__builtin_frame_address(0)) - bytes, bytes);
 }
 
 }  // namespace

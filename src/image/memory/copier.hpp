@@ -24,6 +24,9 @@ class Copier {
                      Obstacles& obstacles);
 
  private:
+  using Onto = RecordWriter::Onto;
+  using Pages = Pagemap::Pages;
+
   // What a file's mapping was when all of it was sent.
   struct Early {
     Range range;
@@ -40,13 +43,12 @@ class Copier {
   void copy_lacking_files(std::span<Region> regions);
   bool add_to_mirror(const Region& region, bool is_tracked);
   std::uint64_t copy_round(std::span<const Region> regions);
-  std::uint64_t copy_written(Range range, RecordWriter::Onto onto);
+  std::uint64_t copy_written(Range range, Onto onto);
 
   void map_anonymous(const Region& region, Range range, int protection);
   void advise(const Region& region, Range range);
   void protect(const Region& region);
-  bool copy_populated(const Region& region, Range range, Pagemap::Pages pages,
-                      RecordWriter::Onto onto);
+  bool copy_populated(const Region& region, Range range, Pages pages, Onto onto);
   bool bring_up_to_date(Range range);
   bool copy_anonymous(const Region& region);
   bool copy_file(const Region& region);

@@ -8,9 +8,6 @@
 namespace shoal::image {
 namespace {
 
-using Onto = RecordWriter::Onto;
-using Pages = Pagemap::Pages;
-
 constexpr std::uint8_t fillable = PROT_READ | PROT_WRITE;
 
 bool is_anything_swapped() {

@@ -17,15 +17,15 @@ void Copier::copy_lacking_files(std::span<Region> regions) {
     if (region.route != Route::pages || region.shared || (region.protection & PROT_WRITE)) continue;
     map_anonymous(region, region.range, PROT_READ | PROT_WRITE);
     mirror_.add(region.range);
-    if (writer_.write_pages(region.range, RecordWriter::Onto::zeros).empty()) {
+    if (writer_.write_pages(region.range, Onto::zeros).empty()) {
       early_.push_back(early(region));
     }
   }
 }
 
-std::uint64_t Copier::copy_written(Range range, RecordWriter::Onto onto) {
+std::uint64_t Copier::copy_written(Range range, Onto onto) {
   std::uint64_t bytes = 0;
-  const bool whole = pagemap_.for_each(Pagemap::Pages::written, range, [&](Pagemap::Run run) {
+  const bool whole = pagemap_.for_each(Pages::written, range, [&](Pagemap::Run run) {
     bytes += run.range.bytes();
     // Mostly it has been unmapped. If not, it must not pass for sent.
     const Range unread = writer_.write_pages(run.range, onto);
@@ -54,7 +54,6 @@ bool Copier::add_to_mirror(const Region& region, bool is_tracked) {
 // Returns how much had been written. Tracking begins while the list is fresh: tracking part of a
 // mapping splits it, and mremap() takes only whole ones.
 std::uint64_t Copier::copy_round(std::span<const Region> regions) {
-  using Onto = RecordWriter::Onto;
   std::vector<std::pair<Range, Onto>> tracked;
   for (const Region& region : regions) {
     if (region.backing != Backing::anonymous || region.protection == PROT_NONE) continue;

@@ -92,13 +92,13 @@ class Driver {
   int run() {
     while (Fd connection = next_connection()) {
       if (!image::receive_all(connection.get(), &request_, sizeof request_)) continue;
-      if (request_.kind != Request::report) report_ = {};
-      if (request_.kind == Request::move || request_.kind == Request::checkpoint) {
+      if (request_.kind != Request::Kind::report) report_ = {};
+      if (request_.kind == Request::Kind::move || request_.kind == Request::Kind::checkpoint) {
         save(connection, next_connection());
-      } else if (request_.kind != Request::report) {
+      } else if (request_.kind != Request::Kind::report) {
         restart();
       }
-      if (request_.kind == Request::report || request_.kind == Request::try_restart) {
+      if (request_.kind == Request::Kind::report || request_.kind == Request::Kind::try_restart) {
         image::send_all(connection.get(), &report_, sizeof report_);
       }
     }
@@ -164,7 +164,7 @@ class Driver {
   void save(const Fd& tether, Fd stream) {
     std::vector<std::string> paths;
     if (!answer_offer(stream, paths)) return;
-    if (request_.kind == Request::checkpoint) {
+    if (request_.kind == Request::Kind::checkpoint) {
       checkpoint_paths_ = paths;
       return write_checkpoint(tether, stream);
     }
@@ -207,7 +207,7 @@ class Driver {
   }
 
   void restart() {
-    const bool in_earnest = request_.kind == Request::restart;
+    const bool in_earnest = request_.kind == Request::Kind::restart;
     if (in_earnest) reap(process_);
     auto [ours, theirs] = socket_pair();
     NewProcess next(checkpoint_paths_, std::move(theirs));

@@ -71,11 +71,11 @@ image::Saver::Result save(Request::Kind kind, const Options& options) {
   append(request.meanwhile, options.meanwhile);
   Fd tether = ask(request);
   image::Saver saver(dial(), std::move(tether),
-                     {.checkpoint = kind == Request::checkpoint, .streams = first_streams});
+                     {.checkpoint = kind == Request::Kind::checkpoint, .streams = first_streams});
   image::Failures failures = saver.offer();
   if (!failures.empty()) return {failures, {}};
   if (options.after_offer) options.after_offer();
-  if (kind == Request::move && options.live_copy) failures = saver.copy_while_running();
+  if (kind == Request::Kind::move && options.live_copy) failures = saver.copy_while_running();
   if (!failures.empty()) return {failures, {}};
   if (options.before_stop) options.before_stop();
   return saver.stop_and_copy();
@@ -90,7 +90,7 @@ Outcome run(Request::Kind kind, const Options& options) {
   } else {
     std::thread(work).join();
   }
-  const Report report = ask_for_report(Request::report);
+  const Report report = ask_for_report(Request::Kind::report);
   return {static_cast<bool>(result.new_tether),
           report.failures.data() + as_lines(result.failures),
           report.remarks.data(),
@@ -101,19 +101,19 @@ Outcome run(Request::Kind kind, const Options& options) {
 
 }  // namespace
 
-Outcome hop(const Options& options) { return run(Request::move, options); }
+Outcome hop(const Options& options) { return run(Request::Kind::move, options); }
 
-Outcome checkpoint(const Options& options) { return run(Request::checkpoint, options); }
+Outcome checkpoint(const Options& options) { return run(Request::Kind::checkpoint, options); }
 
 void restart() {
   std::fflush(stdout);
   // What this process has found would be forgotten.
   if (testing::Test::HasFailure()) std::_Exit(1);
-  ask({Request::restart});
+  ask({Request::Kind::restart});
   std::_Exit(0);
 }
 
-std::string try_restart() { return ask_for_report(Request::try_restart).failures.data(); }
+std::string try_restart() { return ask_for_report(Request::Kind::try_restart).failures.data(); }
 
 std::string image_path() { return driver_folder() + "/image"; }
 

@@ -16,9 +16,9 @@ inline constexpr const char* folder_variable = "IMAGE_DRIVER_FOLDER";
 struct Request {
   // After the first two, the connection is the tether, and the next one is the stream. The answer
   // to the last two is a Report.
-  enum Kind { move, checkpoint, restart, try_restart, report };
+  enum class Kind { move, checkpoint, restart, try_restart, report };
 
-  Kind kind = report;
+  Kind kind = Kind::report;
   bool taken_back = false;
   std::array<char, 256> lacks{};
   std::array<char, 2048> meanwhile{};
