@@ -61,6 +61,7 @@ void StandingOrders::operation_ended(control::OperationId operation,
 void StandingOrders::note_random_outcome(const control::Outcome& outcome) {
   if (!outcome.done()) {
     refusals_ += job_.is_open();
+    if (job_.is_open()) last_refusal_ = ", the last because:" + causes_of(outcome);
   } else if (std::holds_alternative<control::request::Move>(last_request_)) {
     ++moves_;
     last_stall_us_ = outcome.stall_us;
@@ -106,8 +107,8 @@ control::Request StandingOrders::random_request() {
 
 void StandingOrders::report() const {
   if (move_seed_ == 0) return;
-  effects_.tell_user(
-      text("at random: {} moves, {} pauses, {} refused", moves_, pauses_, refusals_));
+  effects_.tell_user(text("at random: {} moves, {} pauses, {} refused{}", moves_, pauses_,
+                          refusals_, last_refusal_));
 }
 
 }  // namespace shoal::runtime

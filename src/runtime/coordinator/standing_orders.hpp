@@ -44,6 +44,7 @@ class StandingOrders {
   std::uint64_t moves_ = 0;
   std::uint64_t pauses_ = 0;
   std::uint64_t refusals_ = 0;
+  std::string last_refusal_;
 };
 
 }  // namespace shoal::runtime

@@ -241,6 +241,14 @@ TEST(Kernels, OnPairsPreferTheLowerIndex) {
   EXPECT_EQ(types().value_index(types()[int_], types()[float_]), nullptr);
 }
 
+TEST(Kernels, KeepToTheCpuBaseline) {
+  EXPECT_EQ(usable_cpu_level(0), host_cpu_level());
+  EXPECT_EQ(usable_cpu_level(1), CpuLevel::baseline);
+  EXPECT_EQ(usable_cpu_level(2), CpuLevel::baseline);
+  EXPECT_EQ(usable_cpu_level(3), std::min(CpuLevel::avx2, host_cpu_level()));
+  EXPECT_EQ(usable_cpu_level(4), host_cpu_level());
+}
+
 TEST(Operators, RefuseTypesOnWhichTheyAreNotDefined) {
   using enum Named;
   EXPECT_ERROR(op, Operator(band).check(types()[double_]));
