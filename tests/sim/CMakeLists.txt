@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cpp)
 add_executable(simulator ${sources})
-target_link_libraries(simulator PRIVATE shoal_engine)
+target_link_libraries(simulator PRIVATE shoal_rank shoal_runtime)
 
 set(seeds 10000)
 if(SHOAL_SANITIZE)

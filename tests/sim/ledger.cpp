@@ -35,22 +35,22 @@ Ledger::Ledger(const Script& script, const datatype::Datatype& strided)
 
 // The receives that name one envelope were posted in the order of their numbers. So the k-th of
 // them that got something from a source must have got that source's k-th such message.
-void Ledger::audit(int dead_rank) const {
+void Ledger::audit(const std::vector<bool>& dead) const {
   const auto lane = [](const Exchange& exchange, int source) {
     return std::tuple(exchange.to, exchange.wanted.context, exchange.wanted.tag, source);
   };
   std::map<std::tuple<int, engine::ContextId, int, int>, std::deque<int>> unreceived;
   for (int number = 0; number < std::ssize(entries_); ++number) {
     const Exchange& exchange = script_.exchanges[number];
-    if (exchange.from != dead_rank) audit_send(number, dead_rank);
+    if (!dead[exchange.from]) audit_send(number, dead[exchange.to]);
     unreceived[lane(exchange, exchange.from)].push_back(number);
   }
   for (int number = 0; number < std::ssize(entries_); ++number) {
     const Exchange& exchange = script_.exchanges[number];
-    if (exchange.to == dead_rank) continue;
+    if (dead[exchange.to]) continue;
     const engine::Transfer& receive = entries_[number].receive.transfer;
     require(receive.done(), "receive {} is not done", number);
-    if (exchange.contested && exchange.from != dead_rank) {
+    if (exchange.contested && !dead[exchange.from]) {
       require(receive.status.cancelled == entries_[number].send.transfer.status.cancelled,
               "only one side of exchange {} was cancelled", number);
     }
@@ -58,7 +58,7 @@ void Ledger::audit(int dead_rank) const {
     std::deque<int>& queue = unreceived[lane(exchange, receive.status.source)];
     require(!queue.empty(), "receive {} got a message that was not sent", number);
     if (receive.status.error == ErrorClass::proc_failed) {
-      require(exchange.from == dead_rank, "receive {} failed, but its peer lives", number);
+      require(dead[exchange.from], "receive {} failed, but its peer lives", number);
     } else {
       audit_receive(number, queue.front());
     }
@@ -66,11 +66,11 @@ void Ledger::audit(int dead_rank) const {
   }
 }
 
-void Ledger::audit_send(int number, int dead_rank) const {
+void Ledger::audit_send(int number, bool to_the_dead) const {
   const Exchange& exchange = script_.exchanges[number];
   const engine::Transfer& send = entries_[number].send.transfer;
   require(send.done(), "send {} is not done", number);
-  require(send.status.error == ErrorClass::success || exchange.to == dead_rank,
+  require(send.status.error == ErrorClass::success || to_the_dead,
           "send {} failed, but its peer lives", number);
   require(!send.status.cancelled || exchange.contested, "send {} was cancelled unasked", number);
 }

@@ -27,11 +27,11 @@ class Ledger {
 
   Entry& operator[](int exchange) { return entries_[exchange]; }
 
-  // Every message was received once, whole, and in order, unless `dead_rank` was at either end.
-  void audit(int dead_rank) const;
+  // Every message was received once, whole, and in order, unless a `dead` rank was at either end.
+  void audit(const std::vector<bool>& dead) const;
 
  private:
-  void audit_send(int exchange, int dead_rank) const;
+  void audit_send(int exchange, bool to_the_dead) const;
   void audit_receive(int exchange, int message) const;
 
   const Script& script_;

@@ -1,7 +1,9 @@
-// simulator FIRST_SEED [COUNT]: runs the real engine in seeded, simulated jobs.
+// simulator FIRST_SEED [COUNT]: runs the real engine and the real operations in seeded, simulated
+// jobs. A single seed is traced.
 
 #include <unistd.h>
 
+#include <array>
 #include <csignal>
 #include <cstdio>
 #include <string>
@@ -11,6 +13,39 @@
 #include "run.hpp"
 
 namespace {
+
+constexpr std::uint64_t seeds_to_reach_them = 5000;
+constexpr std::array cases_to_reach{"detaches at random",
+                                    "valves opened",
+                                    "sends cancelled",
+                                    "sends to a dead rank",
+                                    "verdicts",
+                                    "callbacks overdue",
+                                    "events 'paused'",
+                                    "events 'notified'",
+                                    "events 'moved'",
+                                    "events 'checkpointed'",
+                                    "events 'restarted'",
+                                    "faults in pause pause",
+                                    "faults in resume resume",
+                                    "faults in move launch",
+                                    "faults in move widen",
+                                    "faults in move expect",
+                                    "faults in move check",
+                                    "faults in move copy",
+                                    "faults in move freeze",
+                                    "faults in move commit",
+                                    "faults in move resume",
+                                    "faults in move undo",
+                                    "faults in checkpoint open",
+                                    "faults in checkpoint check",
+                                    "faults in checkpoint freeze",
+                                    "faults in checkpoint write",
+                                    "faults in checkpoint commit",
+                                    "faults in checkpoint resume",
+                                    "faults in restart restore",
+                                    "faults in restart rewind",
+                                    "faults in restart resume"};
 
 std::string last_words;
 
@@ -39,17 +74,14 @@ int main(int argc, char** argv) try {
   for (std::uint64_t seed = first; seed < first + count; ++seed) {
     last_words = text("seed {0} failed; repeat it with: {1} {0}\n", seed, argv[0]);
     ::alarm(120);
-    sim::run_seed(seed, seen);
+    sim::run_seed(seed, seen, count == 1);
   }
   last_words.clear();
-  std::puts(text("{} seeds passed: {} messages, {} channels, {} detaches, {} valves opened, "
-                 "{} sends cancelled, {} sends to a dead rank",
-                 count, seen.messages, seen.channels, seen.detaches, seen.valves_opened,
-                 seen.sends_cancelled, seen.transfers_failed)
-                .c_str());
-  sim::require(count < 1000 || (seen.detaches > 0 && seen.valves_opened > 0 &&
-                                seen.sends_cancelled > 0 && seen.transfers_failed > 0),
-               "the seeds did not reach every case");
+  std::puts(text("{} seeds passed", count).c_str());
+  for (const auto& [what, times] : seen) std::puts(text("{:10} {}", times, what).c_str());
+  for (const char* what : cases_to_reach) {
+    sim::require(count < seeds_to_reach_them || seen.contains(what), "no seed had {}", what);
+  }
   return 0;
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s\n%s", error.what(), last_words.c_str());

@@ -205,7 +205,10 @@ class SimNetwork::Connection final : public transport::Connection {
  public:
   // With no ends, it is a route that swallows everything.
   Connection(SimNetwork& owner, std::unique_ptr<Ends> ends)
-      : owner_(owner), ends_(std::move(ends)) {}
+      : owner_(owner), ends_(std::move(ends)) {
+    ++owner_.connections_;
+  }
+  ~Connection() override { --owner_.connections_; }
 
   Outcome send(Bytes greeting) override {
     if (!ends_) return Outcome::not_yet;
@@ -250,8 +253,20 @@ SimNetwork::SimNetwork(Wires& wires, std::size_t rank) : wires_(wires), rank_(ra
 
 SimNetwork::~SimNetwork() { wires_.ranks[rank_] = nullptr; }
 
-std::vector<transport::Route> SimNetwork::routes(std::span<const std::uint8_t> address, bool) {
+control::Address SimNetwork::listen(bool for_other_hosts) {
+  listening_ = true;
+  return {static_cast<std::uint8_t>(rank_), for_other_hosts};
+}
+
+void SimNetwork::stop_listening() {
+  listening_ = false;
+  callers_.clear();
+}
+
+std::vector<transport::Route> SimNetwork::routes(std::span<const std::uint8_t> address,
+                                                 bool same_host) {
   std::vector<transport::Route> found;
+  if (!same_host && address[1] == 0) return found;
   while (wires_.lossy_routes && found.size() < 3 && wires_.chance.one_in(2)) {
     found.push_back({.place = address[0], .port = wires_.chance.pick({works, refuses, swallows})});
   }
@@ -262,7 +277,7 @@ std::vector<transport::Route> SimNetwork::routes(std::span<const std::uint8_t> a
 std::unique_ptr<transport::Connection> SimNetwork::dial(const transport::Route& route) {
   if (route.port == swallows) return std::make_unique<Connection>(*this, nullptr);
   SimNetwork* other = wires_.ranks[route.place];
-  if (route.port == refuses || !other) return nullptr;
+  if (route.port == refuses || !other || !other->listening_) return nullptr;
   const auto there = new_pipe(rank_, route.place);
   const auto back = new_pipe(route.place, rank_);
   other->callers_.push_back(std::make_unique<Ends>(wires_, there, back));

@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "chance.hpp"
+#include "control/rank_messages.hpp"
 #include "transport/channel.hpp"
 
 namespace shoal::sim {
@@ -42,7 +43,8 @@ class SimNetwork final : public transport::Network {
   SimNetwork(const SimNetwork&) = delete;
   ~SimNetwork() override;
 
-  std::vector<transport::Route> routes(std::span<const std::uint8_t> address, bool) override;
+  std::vector<transport::Route> routes(std::span<const std::uint8_t> address,
+                                       bool same_host) override;
   std::string describe(const transport::Route&) const override { return "a simulated route"; }
   std::unique_ptr<transport::Connection> dial(const transport::Route& route) override;
   std::unique_ptr<transport::Connection> accept() override;
@@ -53,7 +55,12 @@ class SimNetwork final : public transport::Network {
   bool arm() override;
   void disarm() override { armed_ = false; }
 
+  control::Address listen(bool for_other_hosts);
+  void stop_listening();
+
   std::size_t channels_to_others() const;
+  // It has no listener, and no connection to another rank.
+  bool is_silent() const { return !listening_ && connections_ == 0 && channels_to_others() == 0; }
   // News on an open channel.
   void wake_if_armed() { has_event |= armed_; }
 
@@ -67,6 +74,8 @@ class SimNetwork final : public transport::Network {
   Wires& wires_;
   std::size_t rank_;
   bool armed_ = false;
+  bool listening_ = false;
+  int connections_ = 0;
   std::deque<std::unique_ptr<Ends>> callers_;
   std::vector<Channel*> channels_;
 };

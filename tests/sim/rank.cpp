@@ -1,37 +1,64 @@
 #include "rank.hpp"
 
+#include <algorithm>
+
+#include "process.hpp"
+
 namespace shoal::sim {
+namespace {
 
 using namespace std::chrono_literals;
-using Action = Step::Action;
+using rank::Occasion;
 
-Rank::Rank(Stage& stage, int rank, const engine::Core::Setup& setup)
-    : stage_(stage),
-      rank_(rank),
-      steps_(stage.script.steps[rank]),
-      network_(stage.wires, rank),
-      core_(setup, network_, *this, gate_),
-      engine_(core_) {
-  gate_.enter();
+engine::Core::Setup setup_of(const World& world, const control::Admitted& admission, HostId host) {
+  engine::Core::Setup setup = world.conditions.setup;
+  setup.self = {admission.self, 0, host, admission.secret};
+  return setup;
 }
 
-void Rank::look_up(ProcessId process) { stage_.look_up(rank_, static_cast<int>(process.index)); }
+std::optional<Occasion> opened_by(Occasion occasion) {
+  switch (occasion) {
+    case Occasion::after_pause: return Occasion::before_pause;
+    case Occasion::after_move: return Occasion::before_move;
+    case Occasion::after_checkpoint:
+    case Occasion::after_restart: return Occasion::before_checkpoint;
+    default: return std::nullopt;
+  }
+}
+
+}  // namespace
+
+Rank::Rank(World& world, Process& process, const control::Admitted& admission, HostId host)
+    : world_(world),
+      rank_(static_cast<int>(admission.self.index)),
+      process_(&process),
+      network_(world.wires, rank_),
+      core_(setup_of(world, admission, host), network_, *this, gate_),
+      participant_(core_, *this, world.conditions.setup.settings.operation_timeout),
+      loop_(core_, participant_),
+      program_(world, rank_, core_, [this](const auto& message) { report(message); }),
+      has_hooks_(world.chance.one_in(2)) {
+  gate_.enter();
+  participant_.begin(admission.placement.size() > 1 || admission.widened, admission.paused);
+}
+
+void Rank::report(const control::FromRank& message) { process_->link.up.send(message); }
 
 void Rank::warn(std::string_view message) {
-  require(message.find("SHOAL_RECV_POOL_MAX") != message.npos, "rank {}: {}", rank_, message);
-  ++stage_.valve_warnings;
+  if (message.find("SHOAL_RECV_POOL_MAX") != message.npos) return world_.note("valves opened");
+  // The news of a loss can be slower than the engine's patience.
+  bool excused = world_.doomed[rank_];
+  for (int peer = 0; peer < world_.size; ++peer) {
+    excused |= world_.doomed[peer] && message.starts_with(text("cannot reach rank {}:", peer));
+  }
+  require(excused, "rank {}: {}", rank_, message);
 }
 
 void Rank::end_job(std::string_view reason) { throw Failure(text("rank {}: {}", rank_, reason)); }
 
 std::string Rank::standing() {
-  std::string words = text("rank {}: step {} of {}", rank_, next_step_, steps_.size());
-  if (!is_finishing()) {
-    const Step& step = steps_[next_step_];
-    const Exchange& exchange = stage_.script.exchanges[step.exchange];
-    words += text(" (action {} on exchange {}, {} to {})", static_cast<int>(step.action),
-                  step.exchange, exchange.from, exchange.to);
-  }
+  std::string words = text("rank {}: {}{}{}", rank_, program_.standing(),
+                           core_.connector.is_held() ? ", held" : "", parked_ ? ", parked" : "");
   core_.for_each_peer([&](const engine::Peer& peer) {
     words += text("\n  to {}: link {}, credit {}, announced {}, queued {}, stored {}",
                   peer.id.index, static_cast<int>(peer.link.state), peer.out.credit_bytes,
@@ -40,120 +67,133 @@ std::string Rank::standing() {
   return words;
 }
 
-// The program.
-
-Instant Rank::program_due() const {
-  if (has_left() || core_.waiter.has_sleepers()) return Instant::max();
-  if (!is_finishing() && steps_[next_step_].from_outside) {
-    const Step& step = steps_[next_step_];
-    Ledger::Entry& entry = stage_.ledger[step.exchange];
-    if (!(step.action == Action::wait_for_send ? entry.send : entry.receive).transfer.done()) {
-      return Instant::max();
-    }
-  }
-  return computing_until_;
+void Rank::audit() const {
+  require(network_.channels_to_others() == 0, "rank {} left a channel open", rank_);
+  require(open_hooks_.empty(), "rank {} is owed an AFTER hook", rank_);
+  require(!proposing_, "rank {} still waits for its new plans", rank_);
+  require(notices_ == world_.notices, "rank {} got other notices than were sent", rank_);
 }
 
-void Rank::run_program() {
-  if (program_due() > stage_.now) return;
-  if (is_finishing()) {
-    if (!try_to_finish()) wait_in_mpi();
-  } else if (try_step(steps_[next_step_])) {
-    ++next_step_;
-    if (stage_.chance.one_in(20)) computing_until_ = stage_.now + stage_.chance.below(40) * 1ms;
-  } else {
-    wait_in_mpi();
-  }
+// Threads.
+
+Instant Rank::due() const {
+  if (parked_) return Instant::max();
+  return std::min({program_.due(), control_thread_due(),
+                   callback_ends_.empty() ? Instant::max() : callback_ends_.front()});
 }
 
-void Rank::wait_in_mpi() {
-  if (stage_.chance.one_in(3)) {
-    core_.waiter.prepare_to_sleep();
-  } else {
-    engine_.poll();
+void Rank::take_turn() {
+  if (parked_) return;
+  if (!world_.chance.one_in(4)) program_.take_turn();
+  if (!callback_ends_.empty() && callback_ends_.front() <= now()) {
+    callback_ends_.pop_front();
+    chores_.emplace_back([this] { participant_.callbacks_returned(); });
   }
+  if (!world_.chance.one_in(4)) run_control_thread();
 }
-
-engine::Peer* Rank::source_of(const Exchange& exchange) {
-  if (exchange.wanted.source == engine::any_source) return nullptr;
-  return &engine_.peer(id_of(exchange.from));
-}
-
-bool Rank::try_step(const Step& step) {
-  const Exchange& exchange = stage_.script.exchanges[step.exchange];
-  auto& [send, receive, probed] = stage_.ledger[step.exchange];
-  switch (step.action) {
-    case Action::send: {
-      engine::Peer& to = engine_.peer(id_of(exchange.to));
-      if (exchange.mode != engine::SendMode::standard ||
-          !engine_.try_send(to, exchange.sent, send.buffer)) {
-        engine_.send(send.transfer, to, exchange.sent, send.buffer, exchange.mode);
-      }
-      return true;
-    }
-    case Action::probe_and_receive:
-    case Action::claim_and_receive:
-      probed = engine_.probe(source_of(exchange), exchange.wanted);
-      if (!probed) return false;
-      if (step.action == Action::claim_and_receive && probed->error == ErrorClass::success) {
-        engine_.receive_claimed(receive.transfer, engine_.claim(exchange.wanted), receive.buffer);
-        return true;
-      }
-      [[fallthrough]];
-    case Action::receive:
-      engine_.receive(receive.transfer, source_of(exchange), exchange.wanted, receive.buffer);
-      return true;
-    case Action::cancel_send: engine_.cancel(send.transfer); return true;
-    case Action::wait_for_send: return send.transfer.done();
-    case Action::wait_for_receive: return receive.transfer.done();
-  }
-  return false;
-}
-
-// Once all sends have ended, a contested receive either gets its message or never will.
-bool Rank::try_to_finish() {
-  if (!stage_.all_finishing) return false;
-  if (phase_ == Phase::leaving) {
-    if (core_.connector.has_left()) phase_ = Phase::left;
-    return has_left();
-  }
-  for (int number = 0; number < std::ssize(stage_.script.exchanges); ++number) {
-    Ledger::Entry& entry = stage_.ledger[number];
-    if (stage_.script.exchanges[number].to != rank_) continue;
-    if (entry.send.transfer.status.cancelled) engine_.cancel(entry.receive.transfer);
-    if (!entry.receive.transfer.done()) return false;
-  }
-  core_.connector.begin_leaving();
-  phase_ = Phase::leaving;
-  return true;
-}
-
-// The control thread.
 
 Instant Rank::control_thread_due() const {
-  if (network_.has_event || more_to_do_ || !mail_.empty() || !detach_from_.empty()) return {};
-  return std::min(alarm_, minding_ ? Instant::max() : next_look_);
+  if (network_.has_event || !mail_.empty() || !chores_.empty()) return {};
+  return std::min(alarm_, loop_.due());
 }
 
 void Rank::run_control_thread() {
-  if (control_thread_due() > stage_.now) return;
-  bool away = false;
-  if (!minding_ && stage_.now >= next_look_) {
-    next_look_ = stage_.now + engine::Core::away_time;
-    away = std::exchange(seen_activity_, core_.waiter.activity()) == core_.waiter.activity();
-  }
-  if (!away && control_thread_due() > stage_.now) return;
+  if (control_thread_due() > now()) return;
+  const bool news = network_.has_event || !mail_.empty() || !chores_.empty() || alarm_ <= now();
+  if (!loop_.wants_turn(now()) && !news) return;
 
-  if (alarm_ <= stage_.now) alarm_ = Instant::max();
+  if (alarm_ <= now()) alarm_ = Instant::max();
   if (!mail_.empty()) {
-    core_.connector.learn(mail_.front());
+    if (const auto* location = std::get_if<control::Location>(&mail_.front())) {
+      core_.connector.learn(*location);
+    } else if (auto* step = std::get_if<control::Step>(&mail_.front())) {
+      participant_.take(std::move(*step));
+    } else {
+      program_.hear(mail_.front());
+    }
     mail_.pop_front();
   }
-  for (const int peer : std::exchange(detach_from_, {})) {
-    core_.connector.detach(core_.peer(id_of(peer)));
-  }
-  more_to_do_ = core_.serve(away);
-  minding_ = core_.is_minded();
+  for (const auto& chore : std::exchange(chores_, {})) chore();
+  serve();
 }
+
+void Rank::serve() {
+  loop_.take_turn();
+  if (!std::exchange(freezing_, false)) return;
+  require(network_.is_silent(), "rank {} was parked with a connection open", rank_);
+  parked_ = true;
+  process_->stop_and_copy();
+}
+
+void Rank::tell(control::ToRank message) { mail_.push_back(std::move(message)); }
+
+void Rank::ask_to_detach(int peer) {
+  chores_.emplace_back([this, peer] { core_.connector.detach(core_.peer(id_of(peer))); });
+}
+
+// The image.
+
+void Rank::start_survey(const control::step::Offer&) { process_->start_survey(); }
+void Rank::start_offer(control::OperationId operation, const control::step::Offer&) {
+  process_->start_offer(operation);
+}
+void Rank::start_copy() { process_->start_copy(); }
+void Rank::drop_image(control::OperationId operation) { process_->drop_image(operation); }
+
+void Rank::image_done(Failures failures) {
+  chores_.emplace_back(
+      [this, failures = std::move(failures)] { participant_.image_done(failures); });
+}
+
+void Rank::unpark(Failures failures) {
+  parked_ = false;
+  ++moment_;
+  participant_.image_done(std::move(failures));
+  serve();
+}
+
+// What had been sent to the old process was in its socket.
+void Rank::arrive(const control::Arrived& arrival) {
+  parked_ = false;
+  ++moment_;
+  mail_.clear();
+  participant_.arrived(arrival);
+  if (arrival.restarted) program_.on_restart();
+  serve();
+}
+
+// Callbacks and plans.
+
+bool Rank::start_hooks(Occasion occasion) {
+  if (!has_hooks_) return false;
+  const std::optional<Occasion> before = opened_by(occasion);
+  const bool was_open = std::erase(open_hooks_, before.value_or(occasion)) > 0;
+  require(was_open == before.has_value(), "rank {} ran hook {} out of turn", rank_,
+          static_cast<int>(occasion));
+  if (!before) open_hooks_.push_back(occasion);
+  queue_callback();
+  return true;
+}
+
+bool Rank::start_notice(const control::step::Notice& notice) {
+  notices_.push_back(notice.data);
+  queue_callback();
+  return true;
+}
+
+void Rank::queue_callback() {
+  const Instant begin = std::max(now(), callback_ends_.empty() ? now() : callback_ends_.back());
+  const Duration overdue = world_.conditions.setup.settings.operation_timeout * 3 / 2;
+  callback_ends_.push_back(
+      begin + (world_.mishap("callbacks overdue") ? overdue : world_.chance.below(300) * 1us));
+}
+
+// Collectives may wait from one of these to the other.
+std::vector<control::PlanChange> Rank::propose_plans(const control::step::Propose&) {
+  require(!std::exchange(proposing_, true), "rank {} was asked for plans twice", rank_);
+  return {};
+}
+
+void Rank::adopt_plans(const std::vector<control::PlanChange>&) { proposing_ = false; }
 
 }  // namespace shoal::sim

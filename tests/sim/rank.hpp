@@ -1,85 +1,98 @@
-// One simulated process: the real engine, a program that follows its script, and a control thread
-// that wakes only when the real one would.
+// What is in a rank's memory: the real engine, participant and control loop, a program, and its
+// callbacks. The control thread wakes only when the real one would. It passes from process to
+// process as it is, so an image is only a note of the moment at which it was taken.
 #pragma once
 
-#include <functional>
-
-#include "engine/core.hpp"
 #include "engine/gate.hpp"
-#include "ledger.hpp"
-#include "network.hpp"
+#include "program.hpp"
+#include "rank/control_loop.hpp"
 
 namespace shoal::sim {
 
-// What the ranks of a run share.
-struct Stage {
-  Chance& chance;
-  Wires& wires;
-  const Script& script;
-  Ledger& ledger;
-  std::function<void(int asker, int wanted)> look_up;
-  Instant now;
-  bool all_finishing = false;
-  std::uint64_t valve_warnings = 0;
-};
+class Process;
 
-inline ProcessId id_of(int rank) { return {7, static_cast<std::uint32_t>(rank)}; }
-
-class Rank final : engine::Surroundings {
+class Rank final : engine::Surroundings, rank::Participant::Effects {
  public:
-  Rank(Stage& stage, int rank, const engine::Core::Setup& setup);
+  using Failures = rank::Participant::Failures;
 
-  // Each runs its thread for one turn, if that is due.
-  void run_program();
-  void run_control_thread();
-  // When either is next due, if nothing else happens.
-  Instant next_turn() const { return std::min(program_due(), control_thread_due()); }
+  Rank(World& world, Process& process, const control::Admitted& admission, HostId host);
 
-  void tell(const control::Location& location) { mail_.push_back(location); }
-  void ask_to_detach(int peer) { detach_from_.push_back(peer); }
-  void wake_program() { engine_.notify(); }
+  // Gives its threads a turn, if they are due.
+  void take_turn();
+  // When one is next due, if nothing else happens.
+  Instant due() const;
 
-  bool is_finishing() const { return next_step_ == steps_.size(); }
-  bool has_left() const { return phase_ == Phase::left; }
+  // For the control thread.
+  void tell(control::ToRank message);
+  void image_done(Failures failures);
+  void ask_to_detach(int peer);
+
+  // Null while the memory is only in an image.
+  Process* process() const { return process_; }
+  void set_process(Process* process) { process_ = process; }
+  bool is_parked() const { return parked_; }
+  // It changes whenever the memory may.
+  std::uint64_t moment() const { return moment_; }
+  void unpark(Failures failures);
+  void arrive(const control::Arrived& arrival);
+
+  // At its end: hooks came in pairs, and notices as they were sent.
+  void audit() const;
   std::string standing();
+  Program& program() { return program_; }
   engine::Core& core() { return core_; }
   const SimNetwork& network() const { return network_; }
 
  private:
-  enum class Phase : std::uint8_t { working, leaving, left };
-
-  Instant now() const override { return stage_.now; }
+  Instant now() const override { return world_.post.now; }
   void set_alarm(Instant when) override { alarm_ = when; }
-  void look_up(ProcessId process) override;
+  void look_up(ProcessId process) override { report(control::Lookup{process}); }
   void warn(std::string_view message) override;
   [[noreturn]] void end_job(std::string_view reason) override;
 
-  Instant program_due() const;
-  Instant control_thread_due() const;
-  bool try_step(const Step& step);
-  bool try_to_finish();
-  void wait_in_mpi();
-  engine::Peer* source_of(const Exchange& exchange);
+  void report(const control::FromRank& message) override;
+  control::Address listen(bool for_other_hosts) override {
+    return network_.listen(for_other_hosts);
+  }
+  void stop_listening() override { network_.stop_listening(); }
+  bool start_hooks(rank::Occasion occasion) override;
+  bool start_notice(const control::step::Notice& notice) override;
+  void start_survey(const control::step::Offer& offer) override;
+  void start_offer(control::OperationId operation, const control::step::Offer& offer) override;
+  void start_copy() override;
+  void freeze() override { freezing_ = true; }
+  void drop_image(control::OperationId operation) override;
+  std::vector<std::uint32_t> companions() override { return {}; }
+  std::vector<control::PlanChange> propose_plans(const control::step::Propose& news) override;
+  void adopt_plans(const std::vector<control::PlanChange>& changes) override;
 
-  Stage& stage_;
+  void queue_callback();
+  Instant control_thread_due() const;
+  void run_control_thread();
+  void serve();
+
+  World& world_;
   const int rank_;
-  const std::vector<Step>& steps_;
+  Process* process_;
   SimNetwork network_;
   engine::Gate gate_;
   engine::Core core_;
-  engine::Engine engine_;
-
-  std::size_t next_step_ = 0;
-  Phase phase_ = Phase::working;
-  Instant computing_until_;
+  rank::Participant participant_;
+  rank::ControlLoop loop_;
+  Program program_;
 
   Instant alarm_ = Instant::max();
-  Instant next_look_;
-  std::uint32_t seen_activity_ = 0;
-  bool minding_ = false;
-  bool more_to_do_ = false;
-  std::deque<control::Location> mail_;
-  std::vector<int> detach_from_;
+  std::deque<control::ToRank> mail_;
+  std::vector<std::function<void()>> chores_;
+  bool freezing_ = false;
+  bool parked_ = false;
+  std::uint64_t moment_ = 0;
+
+  const bool has_hooks_;
+  std::deque<Instant> callback_ends_;
+  std::vector<rank::Occasion> open_hooks_;
+  std::vector<std::string> notices_;
+  bool proposing_ = false;
 };
 
 }  // namespace shoal::sim

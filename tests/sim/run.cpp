@@ -2,9 +2,7 @@
 
 #include <algorithm>
 
-#include "datatype/constructors.hpp"
-#include "datatype/predefined.hpp"
-#include "rank.hpp"
+#include "coordinator.hpp"
 
 namespace shoal::sim {
 namespace {
@@ -12,145 +10,86 @@ namespace {
 using namespace std::chrono_literals;
 
 constexpr std::uint64_t turns_max = 5'000'000;
-constexpr Duration simulated_time_max = 20min;
-
-const datatype::Datatype& every_other_byte() {
-  static datatype::Predefined types;
-  static const Ref<datatype::Datatype> type = [] {
-    Ref<datatype::Datatype> made = datatype::resized(types[datatype::Named::byte], 0, 2);
-    made->commit();
-    return made;
-  }();
-  return *type;
-}
-
-struct Conditions {
-  explicit Conditions(Chance& chance) {
-    shape.ranks = chance.one_in(30) ? chance.between(9, 32) : chance.between(1, 6);
-    shape.messages = chance.pick({5, 30, 30, 100});
-    shape.small_bytes_max = chance.pick({16, 100});
-    shape.relies_on_buffering = chance.one_in(6);
-    has_death = shape.ranks > 1 && !shape.relies_on_buffering && chance.one_in(5);
-    shape.wildcard_sources = !has_death;
-    turns_per_detach = chance.pick({0, 30, 100, 500});
-
-    engine::Tuning& tuning = setup.tuning;
-    tuning.eager_bytes_max = shape.small_bytes_max;
-    tuning.data_frame_bytes_max = chance.pick({7, 64, 1000});
-    tuning.envelope_window = chance.pick({1, 2, 8, 1024});
-    tuning.budget_bytes = chance.pick({256, 1024, 1 << 20});
-    tuning.credit_bytes_least = chance.pick({0, 320, 1024, 1 << 16});
-    tuning.credit_bytes_most = tuning.credit_bytes_least + chance.pick({0, 4096});
-    tuning.credit_growth_bytes = chance.pick({0, 2048, 1 << 20});
-    setup.settings.pool_buffers = chance.pick({0, 0, 0, 1});
-    setup.settings.pool_growth_buffers = chance.pick({0, 0, 1});
-    setup.settings.pool_bytes_max =
-        shape.relies_on_buffering ? 1 << 30 : chance.pick({0, 500, 4096, 1 << 30});
-  }
-
-  ScriptShape shape;
-  engine::Core::Setup setup;
-  bool has_death = false;
-  int turns_per_detach = 0;
-};
+constexpr Duration simulated_time_max = 60min;
+constexpr int failed_restarts_max = 3;
 
 class Run {
  public:
-  Run(std::uint64_t seed, Coverage& coverage)
-      : coverage_(coverage),
-        chance_(seed),
-        conditions_(chance_),
-        size_(conditions_.shape.ranks),
-        script_(write_script(chance_, conditions_.shape)),
-        ledger_(script_, every_other_byte()),
-        wires_(chance_, chance_.pick({30, 64, 200, 100000})),
-        stage_{chance_,
-               wires_,
-               script_,
-               ledger_,
-               [this](int asker, int wanted) {
-                 questions_.push_back({asker, wanted});
-               },
-               start},
-        fates_(size_, control::Fate::running) {
-    wires_.lossy_routes = chance_.one_in(4);
-    wires_.holds_output = chance_.one_in(2);
-    wires_.ranks.resize(size_);
-    if (conditions_.has_death) death_turn_ = chance_.below(20 * conditions_.shape.messages);
-    for (int rank = 0; rank < size_; ++rank) {
-      conditions_.setup.self.id = id_of(rank);
-      ranks_.push_back(std::make_unique<Rank>(stage_, rank, conditions_.setup));
-    }
+  Run(std::uint64_t seed, Coverage& coverage, bool traced) : world_(seed, coverage, traced) {
+    const Conditions& conditions = world_.conditions;
+    const int busy_turns = 100 + 30 * conditions.shape.messages;
+    for (int i = 0; i < conditions.requests; ++i) request_turns_.insert(chance_.below(busy_turns));
+    if (conditions.deadly && chance_.one_in(2)) fault_turn_ = chance_.below(busy_turns);
   }
 
   void play() {
-    for (int live = size_; live > 0; live = count_live()) {
-      if (turn_ == death_turn_ && !stage_.all_finishing) kill(chance_.below(size_));
-      if (++turn_ > turns_max || stage_.now - start > simulated_time_max) hang("it does not end");
-      stage_.now += 1us * chance_.below(20);
-      take_turn();
-      finish_if_all_are_through();
-      if (turn_ % 8 == 0) skip_idle_time();
+    std::optional<runtime::SavedJob> saved;
+    for (int lives = 0; lives == 0 || saved; ++lives) {
+      if (lives > failed_restarts_max) world_.conditions.chores_per_mishap = 0;
+      world_.doomed.assign(world_.size, false);
+      coordinator_ = &world_.make<Coordinator>(world_, saved);
+      while (!coordinator_->is_over()) take_turn();
+      saved = coordinator_->usable_checkpoint();
     }
-    ledger_.audit(dead_rank_);
-    record_coverage();
+    audit();
   }
 
  private:
-  static constexpr Instant start{1h};
-  struct Question {
-    int asker;
-    int wanted;
-  };
-
   void take_turn() {
-    if (wires_.has_traffic() && !chance_.one_in(4)) wires_.deliver_some();
-    if (!questions_.empty() && chance_.one_in(4)) answer_one();
-    const int number = chance_.below(size_);
-    Rank* rank = ranks_[number].get();
-    if (!rank) return;
-    if (conditions_.turns_per_detach != 0 && !stage_.all_finishing &&
-        chance_.one_in(conditions_.turns_per_detach)) {
-      rank->ask_to_detach(chance_.below(size_));
-      ++coverage_.detaches;
+    if (++turn_ > turns_max || post_.now - Post::start > simulated_time_max)
+      hang("it does not end");
+    post_.now += 1us * chance_.below(20);
+    if (turn_ == fault_turn_) coordinator_->inject_fault("any moment");
+    if (!request_turns_.empty() && *request_turns_.begin() <= turn_) {
+      request_turns_.erase(request_turns_.begin());
+      coordinator_->ask_for_something();
     }
-    if (!chance_.one_in(4)) rank->run_program();
-    if (!chance_.one_in(4)) rank->run_control_thread();
-    require(rank->core().flow.committed_bytes() <= Count(conditions_.setup.settings.pool_bytes_max),
+    if (world_.wires.has_traffic() && !chance_.one_in(4)) world_.wires.deliver_some();
+    if (!chance_.one_in(3)) post_.deliver_one();
+    if (const int number = chance_.below(world_.size); world_.ranks[number]) run_rank(number);
+    if (turn_ % 8 == 0 && !coordinator_->is_over()) skip_idle_time();
+  }
+
+  void run_rank(int number) {
+    Rank& rank = *world_.ranks[number];
+    if (rank.is_parked()) return;
+    if (coordinator_->job().is_open() && world_.happens(world_.conditions.turns_per_detach)) {
+      rank.ask_to_detach(chance_.below(world_.size));
+      ++detaches_;
+    }
+    rank.take_turn();
+    require(rank.core().flow.committed_bytes() <=
+                Count(world_.conditions.setup.settings.pool_bytes_max),
             "rank {} committed more than its maximum", number);
-    if (rank->has_left()) retire(number);
+    require(
+        !coordinator_->job().roster().paused || world_.doomed[number] || rank.network().is_silent(),
+        "rank {} has a connection while the job is paused", number);
+    if (!rank.program().has_ended()) return;
+    if (!world_.doomed[number]) rank.audit();
+    rank.process()->end(0);
   }
 
   // Nobody else gets a turn for free: a rank that missed a wake-up shows as a hang.
   void skip_idle_time() {
-    if (wires_.has_traffic() || !questions_.empty()) return;
-    Instant next = Instant::max();
+    Instant next = post_.next_due();
+    if (world_.wires.has_traffic() || next <= post_.now) return;
     bool all_read = true;
-    for (const auto& rank : ranks_) {
+    for (const auto& rank : world_.ranks) {
       if (!rank) continue;
-      next = std::min(next, rank->next_turn());
+      next = std::min(next, rank->due());
       all_read &= rank->core().is_minded() && rank->network().burst() != transport::Burst::holding;
     }
-    if (all_read && next > stage_.now) audit_credit();
-    if (next == Instant::max() && count_live() > 0) hang("nobody has anything to do");
-    if (next != Instant::max()) stage_.now = std::max(stage_.now, next);
-  }
-
-  void finish_if_all_are_through() {
-    const auto is_through = [](const auto& rank) { return !rank || rank->is_finishing(); };
-    if (stage_.all_finishing || !std::ranges::all_of(ranks_, is_through)) return;
-    stage_.all_finishing = true;
-    for (const auto& rank : ranks_) {
-      if (rank) rank->wake_program();
-    }
+    if (all_read && next > post_.now) audit_credit();
+    if (next == Instant::max()) hang("nobody has anything to do");
+    post_.now = std::max(post_.now, next);
   }
 
   // While nothing is on its way, both sides of every pair have the same idea of the credit.
   void audit_credit() {
-    for (int number = 0; number < size_; ++number) {
-      if (!ranks_[number]) continue;
-      ranks_[number]->core().for_each_peer([&](const engine::Peer& peer) {
-        Rank* other = ranks_[peer.id.index].get();
+    for (int number = 0; number < world_.size; ++number) {
+      if (!world_.ranks[number]) continue;
+      world_.ranks[number]->core().for_each_peer([&](const engine::Peer& peer) {
+        Rank* other = world_.ranks[peer.id.index].get();
         // Frames to a rank itself may wait for its alarm.
         if (!other || peer.id == id_of(number) || peer.link.state != engine::Link::State::attached)
           return;
@@ -162,70 +101,56 @@ class Run {
     }
   }
 
-  void answer_one() {
-    std::swap(questions_[chance_.below(questions_.size())], questions_.back());
-    const auto [asker, wanted] = questions_.back();
-    questions_.pop_back();
-    if (!ranks_[asker]) return;
-    ranks_[asker]->tell(
-        {id_of(wanted), fates_[wanted], 0, {}, {static_cast<std::uint8_t>(wanted)}});
-  }
+  void audit() {
+    const runtime::Job& job = coordinator_->job();
+    std::vector<bool> dead = world_.doomed;
+    bool all_finalized = true;
+    bool ran_to_its_end = true;
+    for (int rank = 0; rank < world_.size; ++rank) {
+      const runtime::Roster::Rank& entry = job.roster().ranks[rank];
+      all_finalized &= entry.finalized;
+      ran_to_its_end &= entry.finalized || entry.lost;
+      dead[rank] = dead[rank] || !entry.finalized;
+    }
+    require(all_finalized || job.exit_status() != 0, "the job lost a rank, and ended well");
+    require(world_.conditions.deadly || (all_finalized && job.exit_status() == 0),
+            "the job was harmed by a fault that must not harm it");
+    if (!ran_to_its_end) return world_.note("jobs ended early");
+    world_.ledger.audit(dead);
 
-  void kill(int victim) {
-    dead_rank_ = victim;
-    fates_[victim] = control::Fate::lost;
-    ranks_[victim].reset();
-    for (int rank = 0; rank < size_; ++rank) questions_.push_back({rank, victim});
-  }
-
-  void retire(int number) {
-    require(ranks_[number]->network().channels_to_others() == 0, "rank {} left a channel open",
-            number);
-    fates_[number] = control::Fate::finalized;
-    ranks_[number].reset();
-  }
-
-  int count_live() const {
-    return size_ - static_cast<int>(std::count(ranks_.begin(), ranks_.end(), nullptr));
+    Coverage& coverage = world_.coverage;
+    coverage["messages"] += world_.script.exchanges.size();
+    coverage["channels"] += world_.wires.channels_opened;
+    coverage["detaches at random"] += detaches_;
+    for (int number = 0; number < std::ssize(world_.script.exchanges); ++number) {
+      const engine::Status& status = world_.ledger[number].send.transfer.status;
+      if (status.cancelled) world_.note("sends cancelled");
+      if (status.error == ErrorClass::proc_failed) world_.note("sends to a dead rank");
+    }
   }
 
   [[noreturn]] void hang(std::string_view how) {
     std::string report = text("a hang: {}", how);
-    for (const auto& rank : ranks_) {
+    for (const auto& rank : world_.ranks) {
       if (rank) report += "\n" + rank->standing();
     }
     throw Failure(report);
   }
 
-  void record_coverage() {
-    coverage_.messages += script_.exchanges.size();
-    coverage_.channels += wires_.channels_opened;
-    coverage_.valves_opened += stage_.valve_warnings;
-    for (int number = 0; number < std::ssize(script_.exchanges); ++number) {
-      const engine::Status& status = ledger_[number].send.transfer.status;
-      coverage_.sends_cancelled += status.cancelled;
-      coverage_.transfers_failed += status.error == ErrorClass::proc_failed;
-    }
-  }
-
-  Coverage& coverage_;
-  Chance chance_;
-  Conditions conditions_;
-  const int size_;
-  const Script script_;
-  Ledger ledger_;
-  Wires wires_;
-  Stage stage_;
-  std::vector<Question> questions_;
-  std::vector<control::Fate> fates_;
-  std::vector<std::unique_ptr<Rank>> ranks_;
+  World world_;
+  Chance& chance_ = world_.chance;
+  Post& post_ = world_.post;
+  Coordinator* coordinator_ = nullptr;
+  std::multiset<std::uint64_t> request_turns_;
+  std::uint64_t fault_turn_ = 0;
   std::uint64_t turn_ = 0;
-  std::uint64_t death_turn_ = turns_max;
-  int dead_rank_ = -1;
+  std::uint64_t detaches_ = 0;
 };
 
 }  // namespace
 
-void run_seed(std::uint64_t seed, Coverage& coverage) { Run(seed, coverage).play(); }
+void run_seed(std::uint64_t seed, Coverage& coverage, bool traced) {
+  Run(seed, coverage, traced).play();
+}
 
 }  // namespace shoal::sim

@@ -1,5 +1,5 @@
 // Rebuilds every rank from a checkpoint. No file is cut back before all ranks are whole, and no
-// rank runs before all files are. Any failure ends the job.
+// rank runs before all files are. A rank that cannot be rebuilt ends the job.
 #include <array>
 
 #include "runtime/coordinator/operations/operation.hpp"
@@ -28,6 +28,7 @@ class Restarting final : public Operation {
     } else if (const auto* failed = std::get_if<transit::Failed>(&report.what)) {
       fail(ErrorClass::other,
            text("{}: {}", roster_.describe(index), printable_lines(failed->cause)));
+      awaited_.erase(index);
     } else {
       awaited_.erase(index);  // Ready, or Rewound
       allow(settings_.operation_timeout);
@@ -44,14 +45,21 @@ class Restarting final : public Operation {
   static constexpr std::array stage_names{"", "wait", "restore", "rewind", "resume"};
 
   void next() override {
-    if (stage_ == Stage::resume) {
-      return finish(Event{"restarted", "the job goes on from its checkpoint"}, Sequel::replan);
-    }
+    if (stage_ == Stage::resume) return conclude();
     stage_ = static_cast<Stage>(static_cast<int>(stage_) + 1);
     enter(stage_names.at(static_cast<std::size_t>(stage_)));
   }
 
   void undo() override { finish({}, Sequel::end); }
+
+  // A slow hook is no reason to end a job that runs.
+  void conclude() {
+    for (const Roster::Rank& rank : roster_.ranks) {
+      if (!rank.joined) return undo();
+    }
+    for (const std::string& cause : outcome_.causes) effects_.tell_user(cause);
+    finish(Event{"restarted", "the job goes on from its checkpoint"}, Sequel::replan);
+  }
 
   void act() override {
     namespace transit = control::transit;
@@ -69,7 +77,9 @@ class Restarting final : public Operation {
         order(rank.host, index, transit::Go{input, roster_.several_hosts});
       }
     }
-    if (stage_ == Stage::resume) await_steps(ranks_, control::step::Kind::thaw);
+    if (stage_ != Stage::resume) return;
+    pass_the_point_of_return();
+    await_steps(ranks_, control::step::Kind::thaw);
   }
 
   bool stage_is_done() const override {

@@ -1,0 +1,223 @@
+#include "coordinator.hpp"
+
+#include <algorithm>
+
+namespace shoal::sim {
+namespace {
+
+using namespace std::chrono_literals;
+namespace request = control::request;
+
+runtime::JobSpec random_spec(World& world, std::optional<runtime::SavedJob> restart) {
+  runtime::JobSpec spec;
+  for (int host = 0; host < world.conditions.hosts; ++host)
+    spec.hosts.push_back({text("h{}", host)});
+  const int hosts_used = world.chance.between(1, world.conditions.hosts);
+  for (int rank = 0; rank < world.size; ++rank) {
+    spec.ranks.push_back({0, static_cast<HostId>(world.chance.below(hosts_used))});
+  }
+  if (world.conditions.survives_failures) spec.on_failure = runtime::JobSpec::OnFailure::keep_going;
+  spec.restart = std::move(restart);
+  return spec;
+}
+
+}  // namespace
+
+Coordinator::Coordinator(World& world, std::optional<runtime::SavedJob> restart)
+    : world_(world),
+      spec_(random_spec(world, std::move(restart))),
+      job_(spec_, job_id, world.conditions.setup.settings, *this),
+      checkpoint_(spec_.restart) {
+  secret_[0] = world.chance.below(256);
+  job_.begin();
+}
+
+bool Coordinator::is_over() const {
+  return job_.over() && unanswered_.empty() &&
+         std::ranges::none_of(all_daemons_, &Daemon::is_alive);
+}
+
+std::optional<runtime::SavedJob> Coordinator::usable_checkpoint() const {
+  for (int rank = 0; checkpoint_ && rank < world_.size; ++rank) {
+    const auto& memory = world_.ranks[rank];
+    if (!memory || memory->moment() != checkpoint_->ranks[rank].image.bytes) return std::nullopt;
+  }
+  return checkpoint_;
+}
+
+void Coordinator::set_timer(Instant when) {
+  world_.post.at(when, [this, number = ++timer_number_] {
+    if (number == timer_number_) job_.on_timer();
+  });
+}
+
+// Daemons.
+
+void Coordinator::start_daemon(HostId host) {
+  world_.post.soon([this, host, launch = ++launches_[host]] {
+    if (launch != launches_[host]) return;
+    if (job_.running() && world_.mishap("launches failed"))
+      return job_.disconnected(host, "no way");
+    if (job_.running() && world_.mishap("launches hung")) return;
+    connect(host);
+  });
+}
+
+void Coordinator::connect(HostId host) {
+  const runtime::Roster& roster = job_.roster();
+  Daemon::Plan plan{host, {}, {}};
+  plan.admission.secret = secret_;
+  for (const runtime::RankSpec& rank : spec_.ranks) {
+    if (rank.host != spec_.ranks.front().host) plan.admission.placement.resize(2);
+  }
+  if (!roster.started && !spec_.restart) plan.ranks = roster.ranks_on(host);
+  Daemon& daemon = world_.make<Daemon>(world_, doorways_, std::move(plan));
+  daemons_[host] = all_daemons_.emplace_back(&daemon);
+  daemon.link.up.read_with([this, host](std::optional<control::Report> report) {
+    if (!report) return job_.disconnected(host, "it hung up");
+    job_.handle(host, *report);
+  });
+  job_.connected(host);
+  daemon.link.down.send(control::Prepare{});
+}
+
+void Coordinator::cancel_daemon(HostId host) {
+  ++launches_[host];
+  if (const auto daemon = daemons_.extract(host)) {
+    daemon.mapped()->doom_ranks();
+    daemon.mapped()->link.up.read_with({});
+    daemon.mapped()->link.down.shut();
+  }
+}
+
+void Coordinator::send(HostId host, const control::Order& order) {
+  const auto* step = std::get_if<control::StepFor>(&order);
+  const auto* notice = step ? std::get_if<control::step::Notice>(&step->step.what) : nullptr;
+  if (notice && std::exchange(last_notice_, step->step.operation) != step->step.operation) {
+    world_.notices.push_back(notice->data);
+  }
+  daemons_.at(host)->link.down.send(order);
+}
+
+void Coordinator::hold_input(std::uint32_t index) {
+  require(held_inputs_.insert(index).second, "the input of rank {} was held twice", index);
+}
+
+void Coordinator::follow_input(std::uint32_t index, HostId, HostId) {
+  require(held_inputs_.erase(index) == 1, "the input of rank {} was not held", index);
+}
+
+// Checkpoints.
+
+void Coordinator::open_checkpoint(control::OperationId operation, const std::string&, bool) {
+  world_.post.soon([this, operation] {
+    job_.on_stored({operation, "images", world_.mishap("folders refused") ? "no folder" : ""});
+  });
+}
+
+void Coordinator::commit_checkpoint(control::OperationId operation,
+                                    const runtime::SavedJob& saved) {
+  for (int rank = 0; rank < world_.size; ++rank) {
+    const control::ImageRecord& image = saved.ranks.at(rank).image;
+    const auto& memory = world_.ranks[rank];
+    require(image.checksum == "whole" && memory && memory->is_parked() &&
+                memory->moment() == image.bytes,
+            "the image of rank {} is not of the checkpoint's moment", rank);
+  }
+  world_.post.soon([this, operation, saved] {
+    const bool failed = world_.mishap("commits failed");
+    if (!failed) checkpoint_ = saved;
+    job_.on_stored({operation, "", failed ? "the disk is full" : ""});
+  });
+}
+
+// The user.
+
+control::Request Coordinator::random_request() {
+  Chance& chance = world_.chance;
+  switch (chance.below(10)) {
+    case 0: return request::Pause{};
+    case 1: return chance.one_in(3) ? control::Request{request::Resume{}} : request::Pause{};
+    case 2: return request::Notify{0, text("{}", chance.next())};
+    case 3:
+    case 4: return request::Checkpoint{"/saved", chance.one_in(2), chance.one_in(8)};
+    default: break;
+  }
+  request::Move move{{}, spec_.hosts[chance.below(spec_.hosts.size())].name, chance.one_in(10)};
+  for (int left = chance.pick({1, 1, 1, 2, 3 * world_.size}); left > 0; --left) {
+    move.ranks.push_back(chance.below(world_.size));
+  }
+  return move;
+}
+
+void Coordinator::ask_for_something() {
+  Rank* const rank = world_.ranks[world_.chance.below(world_.size)].get();
+  if (rank && !rank->is_parked() && world_.chance.one_in(3)) {
+    return rank->program().petition(random_request());
+  }
+  submit(random_request());
+}
+
+void Coordinator::submit(control::Request request) {
+  if (!job_.over()) unanswered_.insert(job_.submit(std::move(request)));
+}
+
+void Coordinator::operation_ended(control::OperationId operation, const control::Outcome& outcome) {
+  require(unanswered_.erase(operation) == 1, "operation {} ended twice", operation);
+  require(outcome.done() == outcome.causes.empty(), "operation {} has no cause", operation);
+  const bool calm = !world_.conditions.deadly && world_.conditions.steps_per_fault == 0 &&
+                    world_.conditions.chores_per_mishap == 0;
+  require(!calm || outcome.done() || !job_.is_open(), "operation {} failed with nothing wrong: {}",
+          operation, outcome.done() ? "" : outcome.causes.front());
+}
+
+void Coordinator::happened(const runtime::Event& event) {
+  const std::string_view kind = event.kind;
+  world_.note(text("events '{}'", kind));
+  world_.trace(event.words);
+  if (kind == "rank-lost") world_.doomed[event.ranks.at(0)] = true;
+  if (kind == "moved") require(held_inputs_.empty(), "a rank's input is still held");
+  if (kind == "paused") {
+    // Sometimes for longer than any of the engine's deadlines.
+    world_.post.after(world_.chance.pick<Duration>({0s, 1ms, 10ms, 10ms, 40s}),
+                      [this] { submit(request::Resume{}); });
+  }
+}
+
+// Faults.
+
+void Coordinator::operation_advanced(control::OperationId operation, const char* step,
+                                     std::uint64_t) {
+  if (std::exchange(last_step_, step) == step) return;
+  world_.trace(text("operation {}: {}", operation, step));
+  if (!world_.happens(world_.conditions.steps_per_fault)) return;
+  world_.post.after(world_.chance.pick({0us, 20us, 100us}), [this] {
+    const std::string name = job_.status().operation;
+    if (!name.empty()) inject_fault(text("{} {}", name, last_step_));
+  });
+}
+
+// Until a target is ready, nothing that befalls it may harm the job.
+void Coordinator::inject_fault(const std::string& moment) {
+  const auto host = static_cast<HostId>(world_.chance.below(spec_.hosts.size()));
+  const auto entry = daemons_.find(host);
+  if (entry == daemons_.end() || !entry->second->is_alive() || !job_.roster().started) return;
+  Daemon& daemon = *entry->second;
+  const bool harmless = job_.roster().ranks_on(host).empty() && !daemon.has_whole_process();
+  if (!harmless && !world_.conditions.deadly) return;
+  world_.note("faults in " + moment);
+  const int kind = world_.chance.below(4);
+  world_.trace(text("fault {} on h{}", kind, static_cast<int>(host)));
+  if (kind == 0) return daemon.kill_a_process();
+  const Duration timeout = world_.conditions.setup.settings.operation_timeout;
+  if (kind == 1) return daemon.stall(now() + timeout * world_.chance.between(1, 12) / 5);
+  // The cut link is noticed in the end, by TCP.
+  const Instant end = now() + (kind == 2 ? 0s : 60s);
+  daemon.stall(end);
+  world_.post.at(end, [&daemon] {
+    daemon.doom_ranks();
+    daemon.die();
+  });
+}
+
+}  // namespace shoal::sim

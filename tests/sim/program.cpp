@@ -1,0 +1,148 @@
+#include "program.hpp"
+
+namespace shoal::sim {
+
+using namespace std::chrono_literals;
+using Action = Step::Action;
+
+Program::Program(World& world, int rank, engine::Core& core, Report report)
+    : world_(world),
+      rank_(rank),
+      steps_(world.script.steps[rank]),
+      core_(core),
+      engine_(core),
+      report_(std::move(report)) {}
+
+std::string Program::standing() const {
+  std::string words =
+      text("phase {}, step {} of {}", static_cast<int>(phase_), next_step_, steps_.size());
+  if (awaits_verdict_) words += ", awaits a verdict";
+  if (next_step_ == steps_.size()) return words;
+  const Step& step = steps_[next_step_];
+  const Exchange& exchange = world_.script.exchanges[step.exchange];
+  return words + text(" (action {} on exchange {}, {} to {})", static_cast<int>(step.action),
+                      step.exchange, exchange.from, exchange.to);
+}
+
+void Program::petition(control::Request request) {
+  if (!is_working() || std::exchange(awaits_verdict_, true)) return;
+  report_(control::Petition{++last_ticket_, std::move(request)});
+}
+
+void Program::hear(const control::ToRank& message) {
+  if (const auto* verdict = std::get_if<control::Verdict>(&message)) {
+    require(std::exchange(awaits_verdict_, false) && verdict->ticket == last_ticket_,
+            "rank {} got a verdict that it did not wait for", rank_);
+    world_.note("verdicts");
+  } else if (std::holds_alternative<control::AllFinishing>(message)) {
+    require(phase_ == Phase::finishing || world_.doomed[rank_], "rank {} was not finishing", rank_);
+    if (phase_ == Phase::finishing) phase_ = Phase::draining;
+  } else if (std::holds_alternative<control::Released>(message)) {
+    phase_ = Phase::ended;
+  }
+  engine_.notify();
+}
+
+void Program::on_restart() {
+  awaits_verdict_ = false;
+  if (!is_working()) report_(control::Finishing{});
+  engine_.notify();
+}
+
+Instant Program::due() const {
+  if (has_ended() || core_.waiter.has_sleepers()) return Instant::max();
+  if (next_step_ < steps_.size() && steps_[next_step_].from_outside) {
+    const Step& step = steps_[next_step_];
+    Ledger::Entry& entry = world_.ledger[step.exchange];
+    if (!(step.action == Action::wait_for_send ? entry.send : entry.receive).transfer.done()) {
+      return Instant::max();
+    }
+  }
+  return computing_until_;
+}
+
+void Program::take_turn() {
+  const Instant now = world_.post.now;
+  if (due() > now) return;
+  if (next_step_ == steps_.size()) {
+    if (!try_to_finish()) wait_in_mpi();
+  } else if (try_step(steps_[next_step_])) {
+    ++next_step_;
+    if (world_.chance.one_in(20)) computing_until_ = now + world_.chance.below(40) * 1ms;
+  } else {
+    wait_in_mpi();
+  }
+}
+
+void Program::wait_in_mpi() {
+  if (world_.chance.one_in(3)) {
+    core_.waiter.prepare_to_sleep();
+  } else {
+    engine_.poll();
+  }
+}
+
+engine::Peer* Program::source_of(const Exchange& exchange) {
+  if (exchange.wanted.source == engine::any_source) return nullptr;
+  return &engine_.peer(id_of(exchange.from));
+}
+
+bool Program::try_step(const Step& step) {
+  const Exchange& exchange = world_.script.exchanges[step.exchange];
+  auto& [send, receive, probed] = world_.ledger[step.exchange];
+  switch (step.action) {
+    case Action::send: {
+      engine::Peer& to = engine_.peer(id_of(exchange.to));
+      if (exchange.mode != engine::SendMode::standard ||
+          !engine_.try_send(to, exchange.sent, send.buffer)) {
+        engine_.send(send.transfer, to, exchange.sent, send.buffer, exchange.mode);
+      }
+      return true;
+    }
+    case Action::probe_and_receive:
+    case Action::claim_and_receive:
+      probed = engine_.probe(source_of(exchange), exchange.wanted);
+      if (!probed) return false;
+      if (step.action == Action::claim_and_receive && probed->error == ErrorClass::success) {
+        engine_.receive_claimed(receive.transfer, engine_.claim(exchange.wanted), receive.buffer);
+        return true;
+      }
+      [[fallthrough]];
+    case Action::receive:
+      engine_.receive(receive.transfer, source_of(exchange), exchange.wanted, receive.buffer);
+      return true;
+    case Action::cancel_send: engine_.cancel(send.transfer); return true;
+    case Action::wait_for_send: return send.transfer.done();
+    case Action::wait_for_receive: return receive.transfer.done();
+  }
+  return false;
+}
+
+bool Program::try_to_finish() {
+  if (phase_ == Phase::working && !awaits_verdict_) {
+    report_(control::Finishing{});
+    phase_ = Phase::finishing;
+  } else if (phase_ == Phase::draining && has_received_all()) {
+    core_.connector.begin_leaving();
+    phase_ = Phase::leaving;
+  } else if (phase_ == Phase::leaving && core_.connector.has_left()) {
+    report_(control::Finalize{});
+    phase_ = Phase::finalized;
+  } else {
+    return false;
+  }
+  return true;
+}
+
+// Once all sends have ended, a contested receive either gets its message or never will.
+bool Program::has_received_all() {
+  for (int number = 0; number < std::ssize(world_.script.exchanges); ++number) {
+    Ledger::Entry& entry = world_.ledger[number];
+    if (world_.script.exchanges[number].to != rank_) continue;
+    if (entry.send.transfer.status.cancelled) engine_.cancel(entry.receive.transfer);
+    if (!entry.receive.transfer.done()) return false;
+  }
+  return true;
+}
+
+}  // namespace shoal::sim

@@ -1,0 +1,51 @@
+// A rank's program: it follows its script, and then finalizes as rank::Member does.
+#pragma once
+
+#include "world.hpp"
+
+namespace shoal::sim {
+
+class Program {
+ public:
+  using Report = std::function<void(const control::FromRank& message)>;
+
+  Program(World& world, int rank, engine::Core& core, Report report);
+
+  // When it is next due, if nothing else happens.
+  Instant due() const;
+  void take_turn();
+
+  // As with Shoal_Move and the like, it does not finalize before the verdict.
+  void petition(control::Request request);
+  // A Verdict, AllFinishing or Released.
+  void hear(const control::ToRank& message);
+  void on_restart();
+
+  bool is_working() const { return phase_ == Phase::working; }
+  bool has_ended() const { return phase_ == Phase::ended; }
+  std::string standing() const;
+
+ private:
+  enum class Phase : std::uint8_t { working, finishing, draining, leaving, finalized, ended };
+
+  bool try_step(const Step& step);
+  bool try_to_finish();
+  bool has_received_all();
+  void wait_in_mpi();
+  engine::Peer* source_of(const Exchange& exchange);
+
+  World& world_;
+  const int rank_;
+  const std::vector<Step>& steps_;
+  engine::Core& core_;
+  engine::Engine engine_;
+  const Report report_;
+
+  std::size_t next_step_ = 0;
+  Phase phase_ = Phase::working;
+  Instant computing_until_;
+  std::uint64_t last_ticket_ = 0;
+  bool awaits_verdict_ = false;
+};
+
+}  // namespace shoal::sim

@@ -1,0 +1,76 @@
+// What the parts of one run share.
+#pragma once
+
+#include <memory>
+
+#include "engine/core.hpp"
+#include "ledger.hpp"
+#include "network.hpp"
+#include "post.hpp"
+#include "run.hpp"
+
+namespace shoal::sim {
+
+class Rank;
+
+// What the seed decides before the job starts.
+struct Conditions {
+  explicit Conditions(Chance& chance);
+
+  ScriptShape shape;
+  engine::Core::Setup setup;
+  // Faults may take ranks with them. In other runs, no rank may be lost.
+  bool deadly = false;
+  bool survives_failures = true;
+  int hosts = 1;
+  int requests = 0;
+  // One in so many; 0 for never.
+  int turns_per_detach = 0;
+  int steps_per_fault = 0;
+  int chores_per_mishap = 0;
+};
+
+inline constexpr std::uint32_t job_id = 7;
+inline ProcessId id_of(int rank) { return {job_id, static_cast<std::uint32_t>(rank)}; }
+
+struct World {
+  World(std::uint64_t seed, Coverage& seen, bool with_trace);
+  ~World();
+
+  bool happens(int one_in) { return one_in != 0 && chance.one_in(one_in); }
+  // Whether a piece of work on an image, or a callback, goes wrong.
+  bool mishap(const char* what) {
+    const bool strikes = happens(conditions.chores_per_mishap);
+    if (strikes) note(what);
+    return strikes;
+  }
+  void note(const std::string& what);
+  void trace(const std::string& what) const;
+
+  // It lasts as long as the run, so that events need not ask whether it is still there.
+  template <class T, class... Args>
+  T& make(Args&&... arguments) {
+    auto made = std::make_shared<T>(std::forward<Args>(arguments)...);
+    kept.push_back(made);
+    return *made;
+  }
+
+  Coverage& coverage;
+  const bool traced;
+  Chance chance;
+  Conditions conditions;
+  const int size;
+  const Script script;
+  Ledger ledger;
+  Wires wires;
+  Post post;
+  std::vector<std::shared_ptr<void>> kept;
+  // Each rank's memory. It is null before MPI_Init and after the rank's end.
+  std::vector<std::unique_ptr<Rank>> ranks;
+  // Killed, or taken for lost.
+  std::vector<bool> doomed;
+  // Every notice that the coordinator has sent out.
+  std::vector<std::string> notices;
+};
+
+}  // namespace shoal::sim
