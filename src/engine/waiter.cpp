@@ -109,7 +109,11 @@ void Waiter::yield() {
 }
 
 bool Waiter::prepare_to_sleep() {
-  if (or_end_job([&] { return core_.start_minding(); })) return false;
+  if (or_end_job([&] { return core_.start_minding(); })) {
+    // The caller may now leave MPI, with input unread that no event will announce.
+    if (!has_sleepers_) core_.stop_minding();
+    return false;
+  }
   has_sleepers_ = true;
   return true;
 }

@@ -82,7 +82,8 @@ void Member::finalize() {
   if (daemon_) {
     finishing_ = true;
     report(control::Finishing{});
-    engine_.wait_until([&] { return all_finishing_; });
+    // An operation that the coordinator has given up may still owe its AFTER hooks.
+    engine_.wait_until([&] { return all_finishing_ && participant_.is_idle(); });
     core_.connector.begin_leaving();
     engine_.wait_until([&] { return core_.connector.has_left(); });
     report(control::Finalize{});

@@ -81,6 +81,7 @@ void Participant::finish() {
   answer_ = {};
   steps_.pop_front();
   stage_ = Stage::fresh;
+  if (is_idle()) core_.waiter.wake_sleepers();
 }
 
 // A step comes before the answer to the last one only if the coordinator has given that up.

@@ -59,6 +59,8 @@ class Participant {
   bool advance();
   // When advance() is due at the latest.
   Instant deadline() const;
+  // Whether no step is left. The program is woken when that comes true.
+  bool is_idle() const { return steps_.empty(); }
   // Whether it waits for the channels to close.
   bool is_detaching() const { return wait_ == Wait::quiet; }
 

@@ -210,14 +210,14 @@ void Coordinator::inject_fault(const std::string& moment) {
   world_.trace(text("fault {} on h{}", kind, static_cast<int>(host)));
   if (kind == 0) return daemon.kill_a_process();
   const Duration timeout = world_.conditions.setup.settings.operation_timeout;
-  if (kind == 1) return daemon.stall(now() + timeout * world_.chance.between(1, 12) / 5);
+  // After 30 s, ranks would take one another for unreachable.
+  const Duration delay = std::min<Duration>(timeout * world_.chance.between(1, 12) / 5, 25s);
+  if (kind == 1) return daemon.stall(now() + delay);
+  daemon.doom_ranks();
+  if (kind == 2) return daemon.die();
   // The cut link is noticed in the end, by TCP.
-  const Instant end = now() + (kind == 2 ? 0s : 60s);
-  daemon.stall(end);
-  world_.post.at(end, [&daemon] {
-    daemon.doom_ranks();
-    daemon.die();
-  });
+  daemon.stall(now() + 60s);
+  world_.post.after(60s, [&daemon] { daemon.die(); });
 }
 
 }  // namespace shoal::sim

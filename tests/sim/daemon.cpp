@@ -114,8 +114,7 @@ bool Daemon::has_whole_process() const {
 
 void Daemon::doom_ranks() {
   for (const auto& [index, process] : ranks_) {
-    const auto& memory = world_.ranks[index];
-    if (!process->is_gone() && !(memory && memory->is_parked())) world_.doomed[index] = true;
+    if (!process->is_gone()) world_.doomed[index] = true;
   }
 }
 
@@ -211,12 +210,13 @@ void Daemon::end_stream(Key key) {
   if (ImageStream* stream = passages_.at(key).stream) stream->up.shut();
 }
 
-void Daemon::disown(std::uint32_t index) { ranks_.at(index)->link.up.read_with({}); }
-
-transit::Departed Daemon::remove_rank(std::uint32_t index) {
-  ranks_.erase(index);
+void Daemon::disown(std::uint32_t index) {
+  Line<control::FromRank>& line = ranks_.extract(index).mapped()->link.up;
+  line.read_with([&](std::optional<control::FromRank> message) {
+    if (message) switchboard_.serve(index, *message);
+  });
+  line.catch_up();
   switchboard_.depart(index);
-  return {};
 }
 
 // In.

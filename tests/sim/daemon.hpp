@@ -58,7 +58,7 @@ class Daemon final : runtime::Switchboard::Effects, runtime::TransitEffects {
   void end_stream(Key key) override;
   control::UnreadInput copy_input(std::uint32_t) override { return {}; }
   void disown(std::uint32_t index) override;
-  control::transit::Departed remove_rank(std::uint32_t index) override;
+  control::transit::Departed remove_rank(std::uint32_t) override { return {}; }
   control::Doorway open_doorway(Key key, const control::Newcomer& newcomer) override;
   void examine(Key key, const control::transit::Restore& order) override;
   void start_restorer(Key key) override;

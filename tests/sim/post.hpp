@@ -79,6 +79,11 @@ class Line {
     reader_ = std::move(reader);
     pump_soon();
   }
+  // Reads all that has been written, at once.
+  void catch_up() {
+    const Reader reader = std::exchange(reader_, {});
+    for (std::optional<Message>& message : std::exchange(queue_, {})) reader(std::move(message));
+  }
   void stall(Instant until) { stalled_until_ = std::max(stalled_until_, until); }
 
  private:

@@ -5,12 +5,14 @@ namespace shoal::sim {
 using namespace std::chrono_literals;
 using Action = Step::Action;
 
-Program::Program(World& world, int rank, engine::Core& core, Report report)
+Program::Program(World& world, int rank, engine::Core& core, const rank::Participant& participant,
+                 Report report)
     : world_(world),
       rank_(rank),
       steps_(world.script.steps[rank]),
       core_(core),
       engine_(core),
+      participant_(participant),
       report_(std::move(report)) {}
 
 std::string Program::standing() const {
@@ -122,7 +124,7 @@ bool Program::try_to_finish() {
   if (phase_ == Phase::working && !awaits_verdict_) {
     report_(control::Finishing{});
     phase_ = Phase::finishing;
-  } else if (phase_ == Phase::draining && has_received_all()) {
+  } else if (phase_ == Phase::draining && participant_.is_idle() && has_received_all()) {
     core_.connector.begin_leaving();
     phase_ = Phase::leaving;
   } else if (phase_ == Phase::leaving && core_.connector.has_left()) {

@@ -1,6 +1,7 @@
 // A rank's program: it follows its script, and then finalizes as rank::Member does.
 #pragma once
 
+#include "rank/participant.hpp"
 #include "world.hpp"
 
 namespace shoal::sim {
@@ -9,7 +10,8 @@ class Program {
  public:
   using Report = std::function<void(const control::FromRank& message)>;
 
-  Program(World& world, int rank, engine::Core& core, Report report);
+  Program(World& world, int rank, engine::Core& core, const rank::Participant& participant,
+          Report report);
 
   // When it is next due, if nothing else happens.
   Instant due() const;
@@ -39,6 +41,7 @@ class Program {
   const std::vector<Step>& steps_;
   engine::Core& core_;
   engine::Engine engine_;
+  const rank::Participant& participant_;
   const Report report_;
 
   std::size_t next_step_ = 0;

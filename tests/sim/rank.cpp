@@ -36,7 +36,7 @@ Rank::Rank(World& world, Process& process, const control::Admitted& admission, H
       core_(setup_of(world, admission, host), network_, *this, gate_),
       participant_(core_, *this, world.conditions.setup.settings.operation_timeout),
       loop_(core_, participant_),
-      program_(world, rank_, core_, [this](const auto& message) { report(message); }),
+      program_(world, rank_, core_, participant_, [this](const auto& message) { report(message); }),
       has_hooks_(world.chance.one_in(2)) {
   gate_.enter();
   participant_.begin(admission.placement.size() > 1 || admission.widened, admission.paused);

@@ -95,8 +95,9 @@ class Run {
           return;
         const Count held = other->core().peer(id_of(number)).out.credit_bytes;
         const Count owed = peer.account.units_owed * engine::credit_unit_bytes;
-        require(held + owed == peer.account.credit_bytes, "rank {} has lost credit from rank {}",
-                peer.id.index, number);
+        require(held + owed == peer.account.credit_bytes,
+                "rank {} has {} bytes of credit from rank {}, and is owed {}, of {}", peer.id.index,
+                held, number, owed, peer.account.credit_bytes);
       });
     }
   }
