@@ -104,8 +104,9 @@ void act_as_an_old_container() {
 }
 
 TEST(Hop, WorksWhereTheKernelCannotTrackOrScan) {
-  if (has_sanitizer) GTEST_SKIP() << "without PAGEMAP_SCAN, searching the shadow takes a minute";
-  Pages pages(3000);
+  constexpr std::size_t far = 1 << 26;
+  Pages pages(2 * far);
+  pages.fill(far, 1, 4);
   pages.fill(0, 1000, 1);
   pages.fill(2047, 2, 2);
   // The filter stays with the old process.
@@ -113,7 +114,7 @@ TEST(Hop, WorksWhereTheKernelCannotTrackOrScan) {
       hop({.before_offer = act_as_an_old_container, .before_stop = [&] { pages.fill(5, 1, 3); }});
   ASSERT_EQ(outcome.failures, "");
   EXPECT_TRUE(pages.hold(0, 5, 1) && pages.hold(5, 1, 3) && pages.hold(6, 994, 1));
-  EXPECT_TRUE(pages.hold(1000, 1047, 0) && pages.hold(2047, 2, 2));
+  EXPECT_TRUE(pages.hold(1000, 1047, 0) && pages.hold(2047, 2, 2) && pages.hold(far, 1, 4));
 }
 
 TEST(Checkpoint, RestartsUnderAnotherKernelsVdso) {

@@ -1,5 +1,4 @@
 #include <sys/mman.h>
-#include <sys/sysinfo.h>
 
 #include <bit>
 
@@ -9,11 +8,6 @@ namespace shoal::image {
 namespace {
 
 constexpr std::uint8_t fillable = PROT_READ | PROT_WRITE;
-
-bool is_anything_swapped() {
-  struct sysinfo system {};
-  return ::sysinfo(&system) != 0 || system.freeswap != system.totalswap;
-}
 
 }  // namespace
 
@@ -126,7 +120,7 @@ bool Copier::copy_whole(const Region& region) {
   return whole;  // up to the file's end
 }
 
-// Reading a hole in shared memory fills it. A page that is not resident is a hole, or swapped.
+// Reading a hole in shared memory fills it.
 void Copier::copy_resident(const Region& region) {
   const bool is_in_memory = region.name.starts_with("/dev/zero ") ||
                             region.name.starts_with("/memfd:") || region.name.starts_with('[');
@@ -134,11 +128,7 @@ void Copier::copy_resident(const Region& region) {
   for (Range rest = region.range; !rest.empty() && !writer_.failed();) {
     const Range part = rest.within({rest.start, rest.start + resident.size() * page_bytes});
     rest.start = part.end;
-    if (!is_in_memory ||
-        ::mincore(reinterpret_cast<void*>(part.start), part.bytes(), resident.data()) != 0 ||
-        is_anything_swapped()) {
-      resident.fill(1);
-    }
+    if (!is_in_memory || !find_holes(part, resident.data())) resident.fill(1);
     const auto is_resident = [](unsigned char state) { return (state & 1) != 0; };
     const auto address = [&](auto page) {
       return part.start + (page - resident.begin()) * page_bytes;

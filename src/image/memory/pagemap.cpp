@@ -2,7 +2,11 @@
 
 #include <linux/userfaultfd.h>
 #include <sys/ioctl.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
+#include <sys/sysinfo.h>
+
+#include <cstring>
 
 #include "image/memory/records.hpp"
 
@@ -65,6 +69,12 @@ ScanRequest scan_for(Pagemap::Pages pages, Range range) {
 
 }  // namespace
 
+bool find_holes(Range range, unsigned char* states) {
+  struct sysinfo system {};
+  return ::mincore(reinterpret_cast<void*>(range.start), range.bytes(), states) == 0 &&
+         ::sysinfo(&system) == 0 && system.freeswap == system.totalswap;
+}
+
 bool Pagemap::Run::written() const { return (categories & page_is_written) != 0; }
 
 bool Pagemap::open() {
@@ -89,6 +99,15 @@ bool Pagemap::next(Pages pages, Range& rest, std::span<const Run>& runs) {
   return true;
 }
 
+// Far quicker than reading entries, and a sanitizer reserves 20 TiB.
+void Pagemap::skip_holes(Range& rest) {
+  const std::uint64_t step = states_.size() * page_bytes;
+  while (rest.bytes() > step && find_holes({rest.start, rest.start + step}, states_.data()) &&
+         states_[0] == 0 && std::memcmp(&states_[0], &states_[1], states_.size() - 1) == 0) {
+    rest.start += step;
+  }
+}
+
 bool Pagemap::next_by_entries(Pages pages, Range& rest, std::span<const Run>& runs) {
   static_assert(std::tuple_size_v<decltype(entries_)> <= 2 * std::tuple_size_v<decltype(runs_)>);
   constexpr std::size_t entry_bytes = sizeof entries_[0];
@@ -106,6 +125,7 @@ bool Pagemap::next_by_entries(Pages pages, Range& rest, std::span<const Run>& ru
     runs_[count - 1].range.end = page.end;
   }
   runs = {runs_.data(), count};
+  if (count == 0 && pages == Pages::populated) skip_holes(rest);
   return true;
 }
 

@@ -10,6 +10,10 @@
 
 namespace shoal::image {
 
+// Gives a byte for each page of memory that no file on a disk backs, which is even for a hole.
+// It fails if it cannot tell a hole from a swapped page.
+bool find_holes(Range range, unsigned char* states);
+
 class Pagemap {
  public:
   enum class Pages {
@@ -57,6 +61,7 @@ class Pagemap {
 
  private:
   bool next(Pages pages, Range& rest, std::span<const Run>& runs);
+  void skip_holes(Range& rest);
   bool next_by_entries(Pages pages, Range& rest, std::span<const Run>& runs);
 
   Fd file_;
@@ -64,6 +69,7 @@ class Pagemap {
   bool can_scan_ = false;
   std::array<Run, 1024> runs_;
   std::array<std::uint64_t, 2048> entries_;
+  std::array<unsigned char, 1 << 15> states_;
 };
 
 }  // namespace shoal::image
