@@ -76,6 +76,7 @@ void Belongings::survey(Obstacles& obstacles, std::vector<NeededPath>& needed) c
     inventory.descriptors.look(options.streams, found);
     inventory.look(options, found);
     if (is_last || passing.empty()) {
+      inventory.unlinked_files.look_for_sharers(inventory.arena, obstacles);
       inventory.surroundings.list_needs(needed);
       inventory.named_files.list_needs(needed);
       return;

@@ -1,6 +1,7 @@
 // The functions that the shim's wrappers stand in front of: libc's, or another wrapper's.
 #pragma once
 
+#include <fcntl.h>
 #include <grp.h>
 #include <poll.h>
 #include <pthread.h>
@@ -13,6 +14,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstdio>
 #include <cstdlib>
 #include <ctime>
 
@@ -38,6 +40,8 @@
   F(setuid, nullptr) F(seteuid, nullptr) F(setreuid, nullptr) F(setresuid, nullptr)                \
   F(setgid, nullptr) F(setegid, nullptr) F(setregid, nullptr) F(setresgid, nullptr)                \
   F(setgroups, nullptr)                                                                            \
+  F(open, nullptr) F(open64, nullptr) F(openat, nullptr) F(openat64, nullptr)                      \
+  F(fopen, nullptr) F(fopen64, nullptr)                                                            \
   F(readlink, nullptr) F(readlinkat, nullptr) F(realpath, "GLIBC_2.3")
 // clang-format on
 

@@ -16,7 +16,7 @@
 #include <csignal>
 #include <functional>
 
-#include "scratch.hpp"
+#include "rig/scratch.hpp"
 
 namespace shoal::rig {
 namespace {
@@ -257,12 +257,15 @@ TEST_F(Refused, SocketsByKindAndAddress) {
 TEST_F(Refused, AChildAndWhatLeadsToIt) {
   auto [reader, writer] = make_pipe();
   auto [ours, theirs] = make_pair(SOCK_STREAM);
+  const Fd unlinked = open_file("gone", O_RDWR | O_CREAT);
+  ::unlink("gone");
   {
     const Child child;
     reader.reset();
     theirs.reset();
     const std::string found = obstacles();
     EXPECT_HAS(found, "has a child process");
+    EXPECT_HAS(found, "shares the unlinked file '" + path("gone"));
     EXPECT_HAS(found, "(pid " + std::to_string(child.pid()) + ")");
     EXPECT_HAS(found, "has a pipe to another process " + descriptor_text(writer));
     EXPECT_HAS(found, "other end is not found in the process " + descriptor_text(ours));
@@ -287,7 +290,7 @@ TEST_F(Refused, AMoveThatWouldHandALockToAnother) {
   ::flock(file.get(), LOCK_EX);
   const Child child([] { ::flock(open_file("guard", O_RDWR).get(), LOCK_EX); });
   const std::string waits = "-> FLOCK  ADVISORY  WRITE " + std::to_string(child.pid());
-  while (read_file("/proc/locks").find(waits) == std::string::npos) ::sched_yield();
+  while (file_text("/proc/locks").find(waits) == std::string::npos) ::sched_yield();
   EXPECT_HAS(obstacles(), "holds a lock on '" + path("guard") + "' that another process waits for");
 }
 

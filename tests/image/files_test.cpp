@@ -9,7 +9,7 @@
 #include <set>
 #include <vector>
 
-#include "scratch.hpp"
+#include "rig/scratch.hpp"
 
 namespace shoal::rig {
 namespace {
@@ -54,7 +54,7 @@ TEST_F(Files, KeepTheirFlagsAndOffsets) {
   EXPECT_EQ(flags(), before);
   EXPECT_EQ(take(input), "cdef");
   put(output, "two");
-  EXPECT_EQ(read_file("out"), "one two");
+  EXPECT_EQ(file_text("out"), "one two");
 }
 
 TEST_F(Files, ShareAnOffsetOnlyIfTheyDid) {
@@ -126,7 +126,7 @@ TEST_F(Files, ARedirectedStreamIsAFileAndItsCopyIsAStream) {
   ::dprintf(STDERR_FILENO, "two");
   ::dup2(error.get(), STDERR_FILENO);
   ASSERT_TRUE(outcome.moved) << outcome.failures;
-  EXPECT_EQ(read_file("log"), "one two");
+  EXPECT_EQ(file_text("log"), "one two");
   EXPECT_EQ(status_of(error.get()).st_ino, stream);
 }
 
@@ -226,13 +226,13 @@ TEST_F(Restart, CutsOutputBackAndKeepsTheTail) {
     restart();
   }
   for (const std::string name : {"log", "out"}) {
-    EXPECT_EQ(read_file(name), "before again");
+    EXPECT_EQ(file_text(name), "before again");
     const std::vector<std::string> tails = files_beginning(name + ".tail-");
     ASSERT_EQ(tails.size(), 1U);
-    EXPECT_EQ(read_file(tails[0]), "in the first run");
+    EXPECT_EQ(file_text(tails[0]), "in the first run");
     EXPECT_HAS(outcome.remarks, tails[0]);
   }
-  EXPECT_EQ(read_file("in"), "abcdef");
+  EXPECT_EQ(file_text("in"), "abcdef");
 }
 
 TEST_F(Restart, RefusesAFileThatIsShorterOrMissingAndCutsNoOther) {
@@ -246,7 +246,7 @@ TEST_F(Restart, RefusesAFileThatIsShorterOrMissingAndCutsNoOther) {
              path("data") + "', which had 10 bytes at the checkpoint and has only 4");
   fs::remove("data");
   EXPECT_HAS(try_restart(), path("data"));
-  EXPECT_EQ(read_file("log"), "later");
+  EXPECT_EQ(file_text("log"), "later");
 }
 
 TEST_F(Restart, PutsBackWhatWasChangedInPlace) {
@@ -263,10 +263,10 @@ TEST_F(Restart, PutsBackWhatWasChangedInPlace) {
     restart();
   }
   for (const auto& [name, contents] : later) {
-    EXPECT_EQ(read_file(name), "count=1");
+    EXPECT_EQ(file_text(name), "count=1");
     const std::vector<std::string> kept = files_beginning(name + ".");
     ASSERT_EQ(kept.size(), 1U);
-    EXPECT_EQ(read_file(kept[0]), name == "lengthened" ? " and more" : contents);
+    EXPECT_EQ(file_text(kept[0]), name == "lengthened" ? " and more" : contents);
     EXPECT_HAS(outcome.remarks, kept[0]);
   }
 }
@@ -281,7 +281,7 @@ TEST_F(Restart, GoesOnWithALogThatWasRotated) {
     restart();
   }
   put(log, "after");
-  EXPECT_EQ(read_file("log"), "after");
+  EXPECT_EQ(file_text("log"), "after");
   EXPECT_HAS(outcome.remarks, path("log") + "' had 7 bytes at the checkpoint, and has only 0 now");
 }
 
@@ -299,7 +299,7 @@ TEST_F(Restart, BringsBackATemporaryFile) {
     restart();
   }
   put(scratch, "after");
-  EXPECT_EQ(read_file("job/scratch"), "before after");
+  EXPECT_EQ(file_text("job/scratch"), "before after");
 }
 
 }  // namespace

@@ -31,6 +31,18 @@ Fd make_unlinked_like(const Descriptor& old) {
   return make_unlinked_near(old.path);
 }
 
+// The mode of a link in /proc/PID/fd tells how the file is open.
+bool talks_with(SameFile ours, const char* link) {
+  struct stat file {};
+  struct stat theirs {};
+  return ::stat(link, &file) == 0 && file.st_dev == ours[0]->device &&
+         file.st_ino == ours[0]->inode && ::lstat(link, &theirs) == 0 &&
+         std::ranges::any_of(ours, [&](const Descriptor* our) {
+           return (our->writes() && (theirs.st_mode & S_IRUSR)) ||
+                  (our->reads() && (theirs.st_mode & S_IWUSR));
+         });
+}
+
 }  // namespace
 
 Fd make_unlinked_near(std::string_view path) {
@@ -44,6 +56,30 @@ void UnlinkedFiles::look(const Descriptors& descriptors) {
   for (const SameFile same : descriptors.by_file(Descriptor::Kind::unlinked)) {
     const int seals = is_memfd(*same[0]) ? ::fcntl(same[0]->number, F_GET_SEALS) : 0;
     files_.push_back({same, std::max(seals, 0)});
+  }
+}
+
+void UnlinkedFiles::look_for_sharers(Arena& arena, Obstacles& obstacles) const {
+  std::pmr::vector<int> processes(&arena);
+  std::pmr::vector<int> numbers(&arena);
+  std::pmr::string target(&arena);
+  if (!files_.empty()) list_numbered_entries("/proc", processes);
+  std::erase(processes, ::getpid());
+  for (const int process : processes) {
+    numbers.clear();
+    list_numbered_entries(PathText("/proc/{}/fd", process).c_str(), numbers);
+    for (const int number : numbers) {
+      const PathText link("/proc/{}/fd/{}", process, number);
+      if (!read_link_target(link.c_str(), target) || !target.ends_with(deleted_suffix)) continue;
+      for (const File& file : files_) {
+        const Descriptor& first = *file.descriptors[0];
+        if (target.starts_with(first.path) && talks_with(file.descriptors, link.c_str())) {
+          obstacles.add("shares the unlinked file '{}' with process {} (descriptor {})", first.path,
+                        process, first.number);
+          return;
+        }
+      }
+    }
   }
 }
 

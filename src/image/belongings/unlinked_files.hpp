@@ -1,4 +1,4 @@
-// Files that have no name, and memfds. Their contents travel, and each process gets its own copy.
+// Files that have no name, and memfds. Their contents travel.
 #pragma once
 
 #include "image/belongings/contents.hpp"
@@ -11,6 +11,9 @@ class UnlinkedFiles {
   explicit UnlinkedFiles(Arena& arena) : files_(&arena) {}
 
   void look(const Descriptors& descriptors);
+  // Copies would part processes that talk through such a file. It is slow, for it looks
+  // at all of the user's descriptors on this host.
+  void look_for_sharers(Arena& arena, Obstacles& obstacles) const;
   bool send(ContentsStream& stream, Obstacles& obstacles) const;
 
   bool restore(ContentsStream& stream, Obstacles& obstacles) const;

@@ -6,12 +6,11 @@
 #include <unistd.h>
 
 #include <filesystem>
-#include <fstream>
-#include <sstream>
 #include <string>
 
 #include "base/fd.hpp"
-#include "rig/hop.hpp"
+#include "hop.hpp"
+#include "pages.hpp"
 
 #define ASSERT_MOVES(...)                                            \
   do {                                                               \
@@ -27,7 +26,7 @@ namespace shoal::rig {
 class InScratchFolder : public testing::Test {
  protected:
   InScratchFolder() {
-    std::string pattern = std::filesystem::temp_directory_path() / "shoal-test-XXXXXX";
+    std::string pattern = scratch_folder() + "/XXXXXX";
     folder_ = std::filesystem::canonical(::mkdtemp(pattern.data()));
     std::filesystem::current_path(folder_);
   }
@@ -45,16 +44,6 @@ class InScratchFolder : public testing::Test {
 
 inline Fd open_file(const std::string& path, int flags) {
   return Fd(::open(path.c_str(), flags, 0644));
-}
-
-inline void write_file(const std::string& path, const std::string& contents) {
-  std::ofstream(path) << contents;
-}
-
-inline std::string read_file(const std::string& path) {
-  std::ostringstream contents;
-  contents << std::ifstream(path).rdbuf();
-  return contents.str();
 }
 
 inline void put(const Fd& file, const std::string& bytes) {
