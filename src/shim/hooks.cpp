@@ -7,6 +7,7 @@
 #include "shim/next.hpp"
 #include "shim/program_path.hpp"
 #include "shim/thread_ids.hpp"
+#include "shim/threaded_timers.hpp"
 #include "shim/time_limit.hpp"
 #include "shim/usage.hpp"
 
@@ -20,6 +21,7 @@ namespace {
     forget_moved_threads();
     forget_cpu_time();
     forget_usage();
+    forget_threaded_timers();
   });
 }
 

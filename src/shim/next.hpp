@@ -24,7 +24,7 @@
 // clang-format off
 #define SHOAL_NEXT_FUNCTIONS(F)                                                                    \
   F(clock_gettime, nullptr) F(clock_getres, nullptr) F(clock_nanosleep, nullptr)                   \
-  F(getrusage, nullptr) F(times, nullptr)                                                          \
+  F(getrusage, nullptr) F(times, nullptr) F(timer_delete, "GLIBC_2.3.3")                           \
   F(timer_create, "GLIBC_2.3.3") F(timer_settime, "GLIBC_2.3.3") F(timerfd_settime, nullptr)       \
   F(poll, nullptr) F(epoll_wait, nullptr) F(epoll_pwait, nullptr) F(epoll_pwait2, nullptr)         \
   F(sigtimedwait, nullptr) F(semtimedop, nullptr) F(sem_clockwait, nullptr)                        \

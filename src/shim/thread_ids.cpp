@@ -7,6 +7,7 @@
 #include <cerrno>
 
 #include "base/raw_call.hpp"
+#include "shim/clocks.hpp"
 #include "shim/next.hpp"
 #include "shim/x86_64.hpp"
 
@@ -65,8 +66,12 @@ KnownThread thread_with_cached_id(int id) {
 
 bool has_moved_threads() { return moved_count > 0; }
 
+void note_real_id() {
+  within_one_epoch([] { this_thread.real_id = static_cast<int>(machine::raw_call(SYS_gettid)); });
+}
+
 void note_new_id(int* cached_id) {
-  this_thread.real_id = static_cast<int>(machine::raw_call(SYS_gettid));
+  note_real_id();
   this_thread.cached_id = cached_id;
 }
 

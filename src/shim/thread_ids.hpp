@@ -25,6 +25,9 @@ struct KnownThread {
 KnownThread thread_with_cached_id(int id);
 bool has_moved_threads();
 
+// For a thread whose `real_id` others will read, though it has not moved.
+void note_real_id();
+
 // In the new process: on each thread, then once for all.
 void note_new_id(int* cached_id);
 void list_moved_threads(const pthread_t* threads, std::size_t count);

@@ -87,10 +87,6 @@ int set_timer(bool is_deadline, const itimerspec* setting, itimerspec* old, Set 
 
 }  // namespace
 
-SHOAL_WRAPPER int timer_create(clockid_t clock, sigevent* event, timer_t* timer) noexcept {
-  return next::timer_create(host_clock_id(clock), event, timer);
-}
-
 SHOAL_WRAPPER int timer_settime(timer_t timer, int flags, const itimerspec* setting,
                                 itimerspec* old) noexcept {
   return set_timer(

@@ -18,3 +18,8 @@ foreach(source IN LISTS sources)
   add_test(NAME image.${name} COMMAND image_driver $<TARGET_FILE:image_${name}>)
   set_tests_properties(image.${name} PROPERTIES TIMEOUT 300 LABELS unit)
 endforeach()
+
+# These have the shim in front of libc, as a rank has.
+foreach(name clocks ended_main signals threads waits)
+  target_link_libraries(image_${name} PRIVATE shoal-shim)
+endforeach()

@@ -1,6 +1,8 @@
 #include "image/threads/thread_state.hpp"
 
+#include <sched.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/rseq.h>
 
 #include <algorithm>
@@ -26,6 +28,8 @@ long ThreadState::record() {
   raw_call(SYS_get_robust_list, 0, &robust_list, &robust_list_bytes);
   raw_call(SYS_prctl, PR_GET_NAME, name.data());
   timer_slack = raw_call(SYS_prctl, PR_GET_TIMERSLACK);
+  policy = raw_call(SYS_sched_getscheduler, 0);
+  niceness = 20 - raw_call(SYS_getpriority, PRIO_PROCESS, 0);  // the kernel's answer is positive
   if (__rseq_size > 0) {
     // There is no call that asks.
     const long result = register_rseq(bases.thread_pointer, 0);
@@ -40,6 +44,11 @@ long ThreadState::restore() const {
   raw_call(SYS_set_tid_address, cached_id);
   raw_call(SYS_prctl, PR_SET_NAME, name.data());
   raw_call(SYS_prctl, PR_SET_TIMERSLACK, timer_slack);
+  // A thread that has asked for less of the processor. More is for the new host to give.
+  const sched_param no_priority{};
+  if (policy == SCHED_BATCH || policy == SCHED_IDLE)
+    raw_call(SYS_sched_setscheduler, 0, policy, &no_priority);
+  if (niceness > 0) raw_call(SYS_setpriority, PRIO_PROCESS, 0, niceness);
   if (has_rseq && register_rseq(bases.thread_pointer, 0) != 0) {
     // glibc then asks the kernel which processor it is on.
     auto* area = reinterpret_cast<rseq*>(static_cast<char*>(bases.thread_pointer) + __rseq_offset);

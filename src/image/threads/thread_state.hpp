@@ -17,6 +17,8 @@ struct ThreadState {
   std::size_t robust_list_bytes = 0;
   bool has_rseq = false;
   long timer_slack = 0;
+  long policy = 0;
+  long niceness = 0;
   std::array<char, 16> name{};
 
   // Both are about the calling thread. They return 0, or minus an error's number.

@@ -60,9 +60,14 @@ void say(const Fd& tether, Word word) {
 
 // It is ended unless it is kept.
 struct NewProcess {
-  NewProcess(const std::vector<std::string>& paths, Fd stream) {
+  NewProcess(const std::vector<std::string>& paths, Fd stream, int uptime_shift = 0) {
     std::vector<std::string> words = image::restorer_arguments(paths);
     words.insert(words.begin(), RESTORER);
+    if (uptime_shift != 0) {
+      words.insert(words.begin(),
+                   {"unshare", "--map-current-user", "--time", text("--monotonic={}", uptime_shift),
+                    text("--boottime={}", 2 * uptime_shift)});
+    }
     auto [ours, theirs] = socket_pair();
     pid = spawn(words, stream.get(), theirs.get());
     tether = std::move(ours);
@@ -168,7 +173,7 @@ class Driver {
       checkpoint_paths_ = paths;
       return write_checkpoint(tether, stream);
     }
-    NewProcess next(paths, std::move(stream));
+    NewProcess next(paths, std::move(stream), request_.uptime_shift);
     if (!expect(tether, Word::parked)) return;
     const Instant parked = Clock::now();
     say(tether, Word::copy);

@@ -66,7 +66,7 @@ std::string as_lines(const image::Failures& failures) {
 
 image::Saver::Result save(Request::Kind kind, const Options& options) {
   if (options.before_offer) options.before_offer();
-  Request request{kind, options.taken_back};
+  Request request{kind, options.taken_back, options.uptime_shift};
   append(request.lacks, options.lacks);
   append(request.meanwhile, options.meanwhile);
   Fd tether = ask(request);

@@ -16,6 +16,7 @@ struct Options {
   std::string lacks{};      // the target lacks each mapped file whose path contains this
   std::string meanwhile{};  // a shell command, run when the image is written and the threads stand
   std::function<void()> before_offer{};  // these run on the thread that saves
+  int uptime_shift = 0;  // seconds by which the steady clocks of the new process's host are ahead
   std::function<void()> after_offer{};
   std::function<void()> before_stop{};  // after the live copy
 };

@@ -20,6 +20,7 @@ struct Request {
 
   Kind kind = Kind::report;
   bool taken_back = false;
+  int uptime_shift = 0;
   std::array<char, 256> lacks{};
   std::array<char, 2048> meanwhile{};
 };
