@@ -89,7 +89,11 @@ class Host(Namespace):
 
     @contextlib.contextmanager
     def throttled(self, megabytes_per_second: int) -> Iterator[None]:
-        """Slows what the host sends, so that a test can meet a transfer half way."""
+        """Slows what the host sends, so that a test can meet a transfer half way. Its
+        sockets stop growing too, or a detach would take seconds to empty them."""
+        buffers = "/proc/sys/net/ipv4/tcp_wmem"
+        usual_buffers = self.run("cat", buffers).stdout
+        self.run("tee", buffers, input="4096 16384 131072")
         queue: list[Word] = ["dev", "eth0", "root"]
         self.run("tc", "qdisc", "add", *queue, "tbf", "rate", f"{megabytes_per_second}mbps",
                  "burst", "16k", "limit", "8m")
@@ -97,6 +101,7 @@ class Host(Namespace):
             yield
         finally:
             self.run("tc", "qdisc", "delete", *queue)
+            self.run("tee", buffers, input=usual_buffers)
 
 
 class Cluster:

@@ -107,7 +107,8 @@ class Job:
         logs = Path(tempfile.mkdtemp(dir=site.folder, prefix="output."))
         self._stdout, self._stderr = logs / "stdout", logs / "stderr"
         with self._stdout.open("w") as stdout, self._stderr.open("w") as stderr:
-            self.process = jobs.start(command, **{"stdout": stdout, "stderr": stderr, **options})
+            options = {"stdout": stdout, "stderr": stderr, **options}
+            self.process = jobs.start(command, **options)
         self.pid = self.process.pid
 
     @property

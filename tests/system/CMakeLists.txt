@@ -11,6 +11,8 @@ foreach(source IN LISTS sources)
   target_link_libraries(system_${name} PRIVATE check_standard)
   add_dependencies(system_programs system_${name})
 endforeach()
+target_compile_options(system_openmp PRIVATE -fopenmp)
+target_link_options(system_openmp PRIVATE -fopenmp)
 
 # MPICH itself has no shoal.h, so this one is built against Shoal's library for that ABI.
 add_executable(system_shoal_calls_mpich programs/shoal_calls.c ../mpi/check.c)
