@@ -13,8 +13,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
-enum { default_points = 400, most_points = 30000 };
+enum { default_points = 400, most_points = 30000, iterations_per_report = 250 };
 static const double residual_wanted = 1e-11;  // relative to f
 static const double error_allowed = 1e-8;
 
@@ -130,6 +131,23 @@ static void add_scaled(const Tile* tile, double* out, const double* a, double sc
   }
 }
 
+// Rank 0 reports now and then, and any rank does when it finds itself in another process.
+static void report_progress(const Tile* tile, int iteration, double residual) {
+  static pid_t process;
+  const pid_t earlier = process;
+  process = getpid();
+  int rank = 0;
+  MPI_Comm_rank(tile->grid, &rank);
+  if (iteration > 0 && process != earlier) {
+    printf("rank %d went from process %d to %d at iteration %d\n", rank, earlier, process,
+           iteration);
+  }
+  if (rank == 0 && iteration > 0 && iteration % iterations_per_report == 0) {
+    printf("residual    %.1e at iteration %d\n", residual, iteration);
+  }
+  fflush(stdout);
+}
+
 // Starts from u = 0, and returns the number of iterations.
 static int solve(const Tile* tile, double* u) {
   double* residual = new_field(tile);
@@ -144,9 +162,11 @@ static int solve(const Tile* tile, double* u) {
   }
 
   double square = dot(tile, residual, residual);
+  const double first_square = square;
   const double square_wanted = square * residual_wanted * residual_wanted;
   int iterations = 0;
   for (; square > square_wanted && iterations < 10 * tile->points; ++iterations) {
+    report_progress(tile, iterations, sqrt(square / first_square));
     apply_stencil(tile, direction, product);
     const double step = square / dot(tile, direction, product);
     add_scaled(tile, u, u, step, direction);
