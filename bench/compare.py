@@ -13,11 +13,13 @@ from pathlib import Path
 from harness import jobs, sandbox
 
 import mpis
+import operations
 import report
 from mpis import Mpi
 from report import Results
-from rows import LAUNCH, ROWS, Row, select
+from rows import LAUNCH, OPERATION, ROWS, Row, select
 
+SOURCE = Path(__file__).with_name("patterns.c")
 CORES = 2
 # Some MPIs ignore a request for TCP within a host. Starting a job takes fewer packets than this.
 LEAST_TCP_PACKETS = 200
@@ -34,7 +36,7 @@ class Benchmark:
         self.limit = limit
         self.results = Results(rows, [mpi.name for mpi in contenders])
         for mpi, program in self.programs.items():
-            mpi.build(program)
+            mpi.build(SOURCE, program)
 
     def run(self, rounds: int | None) -> None:
         for group, members in itertools.groupby(self.results.rows, lambda row: row.group):
@@ -50,6 +52,8 @@ class Benchmark:
         rows = [row for row in rows if (row, mpi.name) not in self.results.failures]
         if not rows:
             return
+        if rows[0].group is OPERATION:
+            return self.measure_operation(mpi, rows[0])
         group, ranks = rows[0].group, rows[0].ranks
         settings = mpi.settings(group.tcp, crowded=ranks > CORES)
         patterns = [] if group is LAUNCH else [row.pattern for row in rows]
@@ -73,6 +77,22 @@ class Benchmark:
                     float(values[row.pattern]))
             else:
                 self.results.failures[row, mpi.name] = failure or "failed"
+
+    def measure_operation(self, mpi: Mpi, row: Row) -> None:
+        if not isinstance(mpi, mpis.Shoal):
+            return
+        program = self.programs[mpi].with_suffix(".bystander")
+        if not program.exists():
+            mpi.build(operations.SOURCE, program)
+        try:
+            with sandbox.killing_leftovers():
+                job = operations.Bystander(mpi, program, self.limit)
+                value = operations.MEASURES[row.pattern](job)
+        except (AssertionError, jobs.DeadlineMissed) as error:
+            print(f"{mpi.name}, {row.name}: {error}", file=sys.stderr)
+            self.results.failures[row, mpi.name] = "failed"
+        else:
+            self.results.values.setdefault((row, mpi.name), []).append(value)
 
     def run_job(
         self, command: list[jobs.Word], environment: dict[str, str]
@@ -98,7 +118,7 @@ def make_parser() -> argparse.ArgumentParser:
         help="Shoal's build folder or prefix; default: build/release")
     add("-p", "--peers", type=Path, nargs="*", action="extend", metavar="PREFIX",
         help="other MPIs or builds of Shoal, by prefix or by mpiexec's path; default: on PATH")
-    add("-r", "--rounds", type=int, help="default: 9 for two ranks, else 3 or 1")
+    add("-r", "--rounds", type=int, help="default: 9 for two ranks, else 5, 3 or 1")
     add("--limit", type=float, default=20, metavar="SECONDS", help="for one job; default: 20")
     add("--json", type=Path, metavar="FILE", help="also write every round's figures there")
     return parser

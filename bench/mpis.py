@@ -7,7 +7,6 @@ from pathlib import Path
 
 from harness import jobs
 
-SOURCE = Path(__file__).with_name("patterns.c")
 # GCC takes MPICH's MPI_STATUSES_IGNORE for an empty array, hence -w.
 COMPILE_FLAGS = ["-O3", "-w"]
 
@@ -26,9 +25,9 @@ class Mpi:
         self.prefix = mpiexec.parents[1]
         self.name = name
 
-    def build(self, program: Path) -> None:
+    def build(self, source: Path, program: Path) -> None:
         mpicc = self.mpiexec.with_name(self.mpiexec.name.replace("mpiexec", "mpicc"))
-        jobs.run([mpicc, *COMPILE_FLAGS, SOURCE, "-o", program, f"-Wl,-rpath,{self.prefix}/lib"],
+        jobs.run([mpicc, *COMPILE_FLAGS, source, "-o", program, f"-Wl,-rpath,{self.prefix}/lib"],
                  env={"MPICH_CC": "cc", "OMPI_CC": "cc"})
 
     def settings(self, tcp: bool, crowded: bool) -> Settings:
@@ -63,11 +62,11 @@ class Mpich(Mpi):
 
 
 class IntelMpi(Mpi):
-    def build(self, program: Path) -> None:
+    def build(self, source: Path, program: Path) -> None:
         """Its run-time package has no header, but its ABI is MPICH's."""
         header_flags = jobs.run(["pkg-config", "--cflags-only-I", "mpich"]).stdout.split()
         library = next(self.prefix.glob("lib/**/libmpi.so.12"))
-        jobs.run(["cc", *COMPILE_FLAGS, *header_flags, SOURCE, "-o", program, library,
+        jobs.run(["cc", *COMPILE_FLAGS, *header_flags, source, "-o", program, library,
                   f"-Wl,-rpath,{library.parent}"])
 
     def settings(self, tcp: bool, crowded: bool) -> Settings:

@@ -34,6 +34,7 @@ CROWDED = Group("crowded", "8 ranks on 2 cores", "µs", rounds=3)
 LAUNCH = Group("launch", "whole mpiexec run", "ms", rounds=3, one_job=False)
 MEMORY = Group("memory", "receiver's peak memory", "MiB", rounds=1, one_job=False)
 IDLE = Group("idle", "CPU while waiting", "% of a core", rounds=1, one_job=False)
+OPERATION = Group("operation", "pausing and moving, Shoal alone", "ms", rounds=5, one_job=False)
 
 TIMED = {
     "oneway-8": "one-way, 8 B",
@@ -63,6 +64,10 @@ ROWS = [
     Row(MEMORY, "last-first", "the last of a million 1 KiB MPI_Isend is wanted first"),
     Row(MEMORY, "last-first-tagged", "the same, each with a tag of its own", by_default=False),
     Row(IDLE, "recv-3s", "a rank waits 3 s in MPI_Recv"),
+    Row(OPERATION, "move-16m", "the job's stall when a rank that rewrites its 16 MiB is moved"),
+    Row(OPERATION, "move-1g", "the same, when those are 16 MiB of 1 GiB"),
+    Row(OPERATION, "pause-32", "shoal pause, 32 busy ranks on one host", ranks=32),
+    Row(OPERATION, "pause-32-all-pairs", "the same on four hosts, each talking to all", ranks=32),
 ]
 
 

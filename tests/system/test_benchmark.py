@@ -22,6 +22,18 @@ def test_rows_are_measured_on_shoal_and_on_a_peer(prefix, tmp_path):
         assert row["name"] in table
 
 
+def test_operations_are_measured_on_shoal_alone(prefix, tmp_path):
+    rows = ["operation/move-16m", "operation/pause-32"]
+    jobs.run([sandbox.ROOT / "bench/run", *rows, "--build", prefix, "--rounds", 1, "--limit", 120,
+              "--json", tmp_path / "results.json"], deadline=280)
+    results = json.loads((tmp_path / "results.json").read_text())["rows"]
+    assert [row["name"] for row in results] == rows
+    for row in results:
+        ours, *theirs = (result["rounds"] for result in row["results"].values())
+        assert len(ours) == 1 and ours[0] > 0
+        assert theirs and not any(theirs)
+
+
 def test_an_unknown_row_is_refused():
     result = jobs.run([sandbox.ROOT / "bench/run", "shm/nothing"], check=False)
     assert result.returncode == 2
