@@ -5,6 +5,7 @@
 
 #include "cli/command_line.hpp"
 #include "runtime/checkpoint/reader.hpp"
+#include "runtime/coordinator/console.hpp"
 #include "runtime/rank_environment.hpp"
 
 namespace shoal::cli {
@@ -25,6 +26,7 @@ constexpr auto tolerated_flags = std::to_array<std::string_view>({
 }  // namespace
 
 Options read_restart(Words words) {
+  runtime::fill_standard_descriptors();  // or the checkpoint's locks could take their place
   words.pop_front();
   Options options;
   options.job = runtime::read_checkpoint(std::filesystem::absolute(take(words)),

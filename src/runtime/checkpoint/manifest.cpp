@@ -136,7 +136,8 @@ void verify_files(const Path& folder, const Manifest& manifest) {
   for (const auto& [path, contents] : manifest.files) {
     Path on_the_way = folder;
     for (const Path& part : path.parent_path()) {
-      if (checked.insert(on_the_way /= part).second) require_own_folder(on_the_way);
+      on_the_way /= part;
+      if (checked.insert(on_the_way).second) require_own_folder(on_the_way);
     }
     open_whole_file(folder / path, contents);
   }

@@ -130,7 +130,8 @@ TEST_F(CheckpointFormat, AnImageOfAnyLengthComesBack) {
   for (const std::size_t length : {0, 1, 128 << 10, (128 << 10) + 1, 700'001}) {
     memory.resize(length);
     std::uint64_t state = 1;
-    for (char& byte : memory) byte = static_cast<char>((state = state * 6364136223846793005 + 1) >> 56);
+    for (char& byte : memory)
+      byte = static_cast<char>((state = state * 6364136223846793005 + 1) >> 56);
     save();
     EXPECT_TRUE(fed(read()) == memory) << length;
   }
