@@ -4,6 +4,7 @@
 #include <filesystem>
 
 #include "cli/command_line.hpp"
+#include "runtime/checkpoint/image_file.hpp"
 #include "runtime/checkpoint/reader.hpp"
 #include "runtime/coordinator/console.hpp"
 #include "runtime/rank_environment.hpp"
@@ -33,8 +34,14 @@ Options read_restart(Words words) {
                                          runtime::installation_prefix());
   std::vector<std::string_view> allowed(restart_flags.begin(), restart_flags.end());
   allowed.insert(allowed.end(), tolerated_flags.begin(), tolerated_flags.end());
-  return parse_flags(std::move(words), std::move(options), allowed,
-                     "a restart cannot change this; `shoal restart --help` lists its flags");
+  options = parse_flags(std::move(words), std::move(options), allowed,
+                        "a restart cannot change this; `shoal restart --help` lists its flags");
+  if (const auto& saved = options.job.restart;
+      saved && options.action == Options::Action::dry_run) {
+    for (const runtime::SavedRank& rank : saved->ranks)
+      runtime::verify_image(saved->folder, rank.image);
+  }
+  return options;
 }
 
 std::string restart_help_text() {

@@ -8,6 +8,7 @@ import shutil
 import signal
 import stat
 import struct
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -16,6 +17,7 @@ from harness import jobs, sandbox, sites
 
 MANIFEST = "shoal-manifest.json"
 STOPPED = 75
+TIMED_OUT = 124
 
 
 def start_steady(site, *flags, mebibytes=1):
@@ -148,9 +150,9 @@ def test_a_full_disk_leaves_the_last_checkpoint_and_the_job(local_site):
         job.shoal("checkpoint", disk)
         before = listing(disk)
         for room in 1 << 20, 0:
-            with (disk / "filler").open("ab") as filler:
-                os.posix_fallocate(filler.fileno(), filler.tell(),
-                                   shutil.disk_usage(disk).free - room)
+            if (excess := shutil.disk_usage(disk).free - room) > 0:
+                with (disk / "filler").open("ab") as filler:
+                    os.posix_fallocate(filler.fileno(), filler.tell(), excess)
             failure = job.shoal("checkpoint", disk, ok=False)
             assert "No space left on device" in failure["causes"][0]
             job.wait_until(lambda: len(entries(disk, "save")) == 1)
@@ -219,6 +221,20 @@ def test_two_jobs_and_the_users_own_files_share_a_folder(local_site):
     run_to_the_end(local_site, folder)
 
 
+def test_a_restart_has_the_exit_status_input_and_output_files_of_the_job(local_site):
+    job = local_site.start("-n", 2, "--output-filename", "logs", "--cpu-baseline", "x86-64-v2",
+                           local_site.program("command_target"), stdin=subprocess.PIPE)
+    job.wait_for("ready")
+    save_and_stop(job, "saved")
+    waiting = local_site.restart("saved", "--timeout", "0.1", stdin=subprocess.PIPE)
+    waiting.wait_until(lambda: waiting.process.poll() is not None)
+    waiting.wait(TIMED_OUT)
+    job = local_site.restart("saved", stdin=subprocess.PIPE)
+    assert job.shoal("notify", 7, "a")["callbacks"] == 2
+    job.wait()
+    assert (local_site.folder / "logs/1/rank.0/stdout").read_text() == "ready\nnotice 61\n"
+
+
 def test_a_dry_run_leaves_nothing(local_site):
     job = start_steady(local_site)
     job.shoal("checkpoint", "new/folder", "--dry-run")
@@ -238,10 +254,14 @@ class Saved:
         save_and_stop(job, self.original)
         (site.folder / "stop").touch()
 
-    def copy(self):
+    def copy(self, pattern):
+        """Gives a copy, and the first match in it. Its other files are links to the original's."""
         folder = self.site.folder / "copy"
         shutil.rmtree(folder, ignore_errors=True)
-        return sites.give_to_user(Path(shutil.copytree(self.original, folder, symlinks=True)))
+        chosen = min(self.original.glob(pattern))
+        shutil.copytree(self.original, folder, symlinks=True, copy_function=lambda source, to: (
+            shutil.copy if Path(source) == chosen else os.link)(source, to))
+        return sites.give_to_user(folder), folder / chosen.relative_to(self.original)
 
     def restart(self, folder, *flags):
         return self.site.shoal("restart", folder, *self.site.flags, *flags, check=False)
@@ -262,9 +282,9 @@ def test_only_the_owner_can_read_a_checkpoint(saved):
 
 
 def test_a_manifest_reads_the_same_after_an_editor(saved):
-    folder = saved.copy()
-    text = (folder / MANIFEST).read_text().replace("\n", "\r\n").replace("  ", "\t")
-    (folder / MANIFEST).write_bytes(b"\xef\xbb\xbf" + text.encode())
+    folder, manifest = saved.copy(MANIFEST)
+    text = manifest.read_text().replace("\n", "\r\n").replace("  ", "\t")
+    manifest.write_bytes(b"\xef\xbb\xbf" + text.encode())
     assert "right after" in saved.restart(folder).stdout
 
 
@@ -312,12 +332,11 @@ def setting(field, value):
     ("*/files/*", Path.unlink, "is missing"),
 ])
 def test_a_damaged_or_foreign_checkpoint_is_refused_by_name(saved, pattern, spoil, cause):
-    folder = saved.copy()
-    path = min(folder.glob(pattern))
+    folder, path = saved.copy(pattern)
     spoil(path)
-    result = saved.restart(folder)
-    assert (result.returncode, result.stdout) == (1, "")
-    assert cause in result.stderr and path.name in result.stderr
+    for result in saved.restart(folder), saved.restart(folder, "--dry-run"):
+        assert (result.returncode, result.stdout) == (1, "")
+        assert cause in result.stderr and path.name in result.stderr
 
 
 @pytest.mark.parametrize("flags, cause", [

@@ -48,6 +48,27 @@ Preface read_preface(const Fd& file, const Path& path) {
   return control::from_body<Preface>(body);
 }
 
+struct WholeImage {
+  image::Offer offer;
+  std::vector<std::string> paths;  // where each of its files is to be had, or ""
+};
+
+WholeImage check_image(const Path& folder, const control::ImageRecord& image,
+                       const OnAdvance& on_advance) {
+  const Path path = folder / image.file;
+  const Fd file = checkpoint::open_whole_file(path, {image.bytes, image.checksum},
+                                              [&](std::string_view) { on_advance(0); });
+  const Preface preface = read_preface(file, path);
+  WholeImage whole{image::decode_offer(preface.offer), {}};
+  whole.paths.resize(whole.offer.files.size());
+  for (std::size_t i = 0; i < whole.paths.size(); ++i) {
+    if (preface.pooled.at(i))
+      whole.paths[i] = checkpoint::find_kept_file(folder, whole.offer.files[i]);
+    on_advance(0);
+  }
+  return whole;
+}
+
 void compress_stream(int stream, checkpoint::NewFile& file, const Path& path,
                      const OnAdvance& on_advance) {
   const std::unique_ptr<ZSTD_CCtx, decltype(&ZSTD_freeCCtx)> context(ZSTD_createCCtx(),
@@ -107,22 +128,17 @@ control::ImageRecord store_image(int stream, const std::string& folder, std::uin
 
 std::vector<std::string> examine_image(const std::string& folder, const control::ImageRecord& image,
                                        const std::string& host_name, const OnAdvance& on_advance) {
-  const Path path = Path(folder) / image.file;
-  const Fd file = checkpoint::open_whole_file(path, {image.bytes, image.checksum},
-                                              [&](std::string_view) { on_advance(0); });
-  const Preface preface = read_preface(file, path);
-  const image::Offer offer = image::decode_offer(preface.offer);
+  const WholeImage whole = check_image(folder, image, on_advance);
   std::string unmet;
-  for (const std::string& reason : image::unmet_needs(offer, host_name)) {
+  for (const std::string& reason : image::unmet_needs(whole.offer, host_name)) {
     unmet += (unmet.empty() ? "it " : "\nit ") + reason;
   }
   if (!unmet.empty()) throw Error(ErrorClass::unsupported_operation, unmet);
-  std::vector<std::string> paths(offer.files.size());
-  for (std::size_t i = 0; i < paths.size(); ++i) {
-    if (preface.pooled.at(i)) paths[i] = checkpoint::find_kept_file(folder, offer.files[i]);
-    on_advance(0);
-  }
-  return image::restorer_arguments(paths);
+  return image::restorer_arguments(whole.paths);
+}
+
+void verify_image(const std::string& folder, const control::ImageRecord& image) {
+  check_image(folder, image, [](std::uint64_t) {});
 }
 
 void feed_image(int stream, const std::string& folder, const control::ImageRecord& image,

@@ -23,6 +23,8 @@ control::ImageRecord store_image(int stream, const std::string& folder, std::uin
 // arguments.
 std::vector<std::string> examine_image(const std::string& folder, const control::ImageRecord& image,
                                        const std::string& host_name, const OnAdvance& on_advance);
+// Only that they are whole, for a host that will not run it.
+void verify_image(const std::string& folder, const control::ImageRecord& image);
 // Writes what the restorer reads.
 void feed_image(int stream, const std::string& folder, const control::ImageRecord& image,
                 const OnAdvance& on_advance);

@@ -31,7 +31,7 @@ struct CheckpointWriter::Parts {
   explicit Parts(const Path& prefix) : build(prefix) {}
 
   checkpoint::HeldBuild build;
-  // From begin() to commit() or abandon().
+  // From begin() to tidy().
   std::optional<checkpoint::Store> store;
   Path save;
   checkpoint::Manifest manifest;
@@ -44,7 +44,7 @@ CheckpointWriter::~CheckpointWriter() = default;
 // The build is copied here, while the ranks still run.
 std::string CheckpointWriter::begin(const std::string& destination, bool dry_run) {
   auto& [build, store, save, manifest] = *parts_;
-  abandon();
+  tidy();
   const Path copy = Path(checkpoint::store_name) / build.name();
   store.emplace(destination);
   store->sweep();
@@ -90,11 +90,9 @@ void CheckpointWriter::commit(const JobSpec& spec, const SavedJob& saved) {
                                   missing)) {
     spec.restart->hold_on_save->reset();
   }
-  store->sweep();
-  store.reset();
 }
 
-void CheckpointWriter::abandon() {
+void CheckpointWriter::tidy() {
   std::optional<checkpoint::Store>& store = parts_->store;
   if (store) store->sweep();
   store.reset();

@@ -23,8 +23,9 @@ class CheckpointWriter {
   std::string begin(const std::string& destination, bool dry_run);
   // `spec` has the job's hosts and each rank's present place.
   void commit(const JobSpec& spec, const SavedJob& saved);
-  // Removes what begin() and the daemons have made. It does not throw.
-  void abandon();
+  // Ends what begin() began: removes the previous checkpoint after a commit(), and otherwise what
+  // begin() and the daemons have made. It does not throw.
+  void tidy();
 
  private:
   struct Parts;

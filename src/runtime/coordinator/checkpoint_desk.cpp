@@ -4,21 +4,23 @@ namespace shoal::runtime {
 
 void CheckpointDesk::open(control::OperationId operation, const std::string& destination,
                           bool dry_run) {
-  add(operation, [=](CheckpointWriter& writer) { return writer.begin(destination, dry_run); });
+  add(operation, [=](CheckpointWriter& writer, Stored& stored) {
+    stored.folder = writer.begin(destination, dry_run);
+  });
 }
 
 void CheckpointDesk::commit(control::OperationId operation, JobSpec spec, const SavedJob& saved) {
-  add(operation, [spec = std::move(spec), saved](CheckpointWriter& writer) {
+  add(operation, [spec = std::move(spec), saved](CheckpointWriter& writer, Stored& stored) {
     writer.commit(spec, saved);
-    return std::string();
+    stored.tidying = true;
   });
+  tidy(operation);
 }
 
-void CheckpointDesk::abandon() {
-  add(0, [](CheckpointWriter& writer) {
-    writer.abandon();
-    return std::string();
-  });
+void CheckpointDesk::abandon() { tidy(0); }
+
+void CheckpointDesk::tidy(control::OperationId operation) {
+  add(operation, [](CheckpointWriter& writer, Stored&) { writer.tidy(); });
 }
 
 void CheckpointDesk::add(control::OperationId operation, Task task) {
@@ -32,7 +34,7 @@ void CheckpointDesk::run_next() {
   worker_.run(
       [stored, writer = writer_, task = std::move(tasks_.front().second)] {
         try {
-          stored->folder = task(*writer);
+          task(*writer, *stored);
         } catch (const std::exception& error) {
           stored->failure = error.what();
         }

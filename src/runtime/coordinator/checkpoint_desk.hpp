@@ -11,7 +11,7 @@ namespace shoal::runtime {
 
 class CheckpointDesk {
  public:
-  // It follows every call, abandon() too.
+  // It follows every call, abandon() too. A second one follows commit().
   using OnStored = std::function<void(const Stored& stored)>;
 
   CheckpointDesk(EventLoop& loop, OnStored on_stored)
@@ -23,9 +23,10 @@ class CheckpointDesk {
   bool idle() const { return !worker_.busy(); }
 
  private:
-  using Task = std::function<std::string(CheckpointWriter& writer)>;
+  using Task = std::function<void(CheckpointWriter& writer, Stored& stored)>;
 
   void add(control::OperationId operation, Task task);
+  void tidy(control::OperationId operation);
   void run_next();
 
   OnStored on_stored_;

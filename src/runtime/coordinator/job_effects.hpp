@@ -38,6 +38,8 @@ struct Stored {
   control::OperationId operation = 0;
   std::string folder;   // from open_checkpoint()
   std::string failure;  // or empty
+  // From commit_checkpoint(): another follows when the last checkpoint has been cleared away.
+  bool tidying = false;
 };
 
 }  // namespace shoal::runtime

@@ -75,7 +75,10 @@ class CheckpointFormat : public testing::Test {
     return saved;
   }
 
-  void save(CheckpointWriter& writer) const { writer.commit(spec, write_images(writer)); }
+  void save(CheckpointWriter& writer) const {
+    writer.commit(spec, write_images(writer));
+    writer.tidy();
+  }
   void save() const {
     CheckpointWriter writer(prefix);
     save(writer);
@@ -214,7 +217,7 @@ TEST_F(CheckpointFormat, AnUnfinishedOneIsInvisibleAndIsClearedAway) {
   CheckpointWriter abandoned(prefix);
   write_images(abandoned);
   EXPECT_EQ(count_in(folder / store_name), entries + 2);
-  abandoned.abandon();
+  abandoned.tidy();
   EXPECT_EQ(count_in(folder / store_name), entries);
   EXPECT_EQ(count_in(pool), 1);
   EXPECT_EQ(whole_file(folder / manifest_name), manifest);
@@ -225,7 +228,7 @@ TEST_F(CheckpointFormat, AnUnfinishedOneIsInvisibleAndIsClearedAway) {
 TEST_F(CheckpointFormat, AFirstOneThatIsAbandonedLeavesNoFolder) {
   CheckpointWriter writer(prefix);
   write_images(writer);
-  writer.abandon();
+  writer.tidy();
   EXPECT_FALSE(fs::exists(folder.parent_path()));
 }
 

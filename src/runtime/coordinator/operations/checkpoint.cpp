@@ -45,6 +45,7 @@ class Checkpointing final : public Operation {
   }
 
   void on_stored(const Stored& stored) override {
+    tidying_ = storing_ && stored.tidying;
     if (!std::exchange(storing_, false)) return;
     if (stage_ == Stage::open) saved_.folder = stored.folder;
     if (stored.failure.empty()) return;
@@ -66,9 +67,20 @@ class Checkpointing final : public Operation {
   }
 
  private:
-  enum class Stage : std::uint8_t { fresh, wait, open, check, freeze, write, commit, resume, undo };
+  enum class Stage : std::uint8_t {
+    fresh,
+    wait,
+    open,
+    check,
+    freeze,
+    write,
+    commit,
+    resume,
+    tidy,
+    undo
+  };
   static constexpr std::array stage_names{"",      "wait",   "open",   "check", "freeze",
-                                          "write", "commit", "resume", "undo"};
+                                          "write", "commit", "resume", "tidy",  "undo"};
 
   void go_to(Stage stage) { enter(stage_names.at(static_cast<std::size_t>(stage_ = stage))); }
 
@@ -84,9 +96,12 @@ class Checkpointing final : public Operation {
     if (stage_ == Stage::commit) {
       pass_the_point_of_return();
       has_files_ = false;
-      if (request_.stop) return conclude(Sequel::stop);
     }
-    if (stage_ == Stage::resume) return conclude(Sequel::nothing);
+    if (stage_ == (request_.stop ? Stage::commit : Stage::resume)) {
+      note_stall();
+      return tidying_ ? go_to(Stage::tidy) : conclude();
+    }
+    if (stage_ == Stage::tidy) return conclude();
     go_to(static_cast<Stage>(static_cast<int>(stage_) + 1));
   }
 
@@ -119,11 +134,14 @@ class Checkpointing final : public Operation {
 
   bool stage_is_done() const override {
     if (stage_ == Stage::wait) return roster_.started && absent(ranks_).empty();
+    if (stage_ == Stage::tidy) return !tidying_;
     return awaited_.empty() && !storing_;
   }
 
   void time_out() override {
     if (stage_ == Stage::wait) return fail_for_absentees(ranks_);
+    // Removing a large checkpoint can take long, and the new one does not depend on it.
+    if (stage_ == Stage::tidy) return conclude();
     if (!storing_) return Operation::time_out();
     fail(ErrorClass::other, text("the folder {} has not answered within {} s",
                                  printable(request_.folder), settings_.operation_timeout.count()));
@@ -153,10 +171,14 @@ class Checkpointing final : public Operation {
     if (std::exchange(has_files_, false)) effects_.abandon_checkpoint();
   }
 
-  void conclude(Sequel sequel) {
+  void note_stall() {
     outcome_.stall_us =
         std::chrono::duration_cast<std::chrono::microseconds>(effects_.now() - frozen_at_).count();
-    finish(Event{"checkpointed", "the job is saved in " + printable(request_.folder)}, sequel);
+  }
+
+  void conclude() {
+    finish(Event{"checkpointed", "the job is saved in " + printable(request_.folder)},
+           request_.stop ? Sequel::stop : Sequel::nothing);
   }
 
   const control::request::Checkpoint request_;
@@ -165,6 +187,7 @@ class Checkpointing final : public Operation {
   SavedJob saved_;
   Stage stage_ = Stage::fresh;
   bool storing_ = false;
+  bool tidying_ = false;
   bool has_files_ = false;  // that are not yet a checkpoint
   bool offered_ = false;
   Instant frozen_at_;
