@@ -80,12 +80,13 @@ bool FileLocks::take(Obstacles& obstacles) const {
   for (const Lock& lock : locks_) {
     while (!try_to_take(lock)) {
       const bool held = errno == EAGAIN || errno == EACCES;
-      if (!held || (patience_ms -= pause_ms) < 0) {
+      if (!held || patience_ms <= 0) {
         return obstacles.add("cannot lock '{}' again (descriptor {}): {}", lock.descriptor->path,
                              lock.descriptor->number,
                              held ? "another process holds the lock" : errno_text());
       }
       ::poll(nullptr, 0, pause_ms);
+      patience_ms -= pause_ms;
     }
   }
   return true;

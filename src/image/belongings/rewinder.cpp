@@ -126,14 +126,18 @@ bool Rewinder::compare_and_keep(const char* path, SavedContents& saved, Arena& a
 bool Rewinder::put_back(const char* path, const SavedContents& saved) {
   if (!saved.differ) return cut_tail(path, saved.length);
   const Fd file(::open(path, O_RDWR | O_CLOEXEC));
+  if (!file) return cannot_rewind(path, obstacles_);
+  // A rank that finds the work done by another says nothing.
+  bool changes = ::lseek(file.get(), 0, SEEK_END) != saved.length;
   const auto write = [&](std::span<const char> bytes, off_t offset) {
+    changes = true;
     return write_all_at(file.get(), bytes, offset);
   };
-  if (!file || !compare(file.get(), saved, write) || ::ftruncate(file.get(), saved.length) != 0 ||
+  if (!compare(file.get(), saved, write) || ::ftruncate(file.get(), saved.length) != 0 ||
       (::fdatasync(file.get()) != 0 && errno != EINVAL)) {
     return cannot_rewind(path, obstacles_);
   }
-  if (!saved.later_copy.empty()) {
+  if (changes && !saved.later_copy.empty()) {
     remark(
         PathText("'{}' is put back as it was at the checkpoint; its later contents are kept in "
                  "'{}'",

@@ -1,7 +1,5 @@
 // Writes files round by round, in the ways that programs do. Each holds the number of every round.
 // It also keeps open the file that its argument names.
-#define _GNU_SOURCE
-
 #include <fcntl.h>
 #include <stdlib.h>
 #include <sys/file.h>
