@@ -285,21 +285,26 @@ TEST_F(Restart, GoesOnWithALogThatWasRotated) {
   EXPECT_HAS(outcome.remarks, path("log") + "' had 7 bytes at the checkpoint, and has only 0 now");
 }
 
-TEST_F(Restart, BringsBackATemporaryFile) {
+TEST_F(Restart, BringsBackScratchFilesThatAreGone) {
   const std::string before = fs::temp_directory_path();
   fs::create_directory("job");
   ::setenv("TMPDIR", path("job").c_str(), 1);
   const Fd scratch = open_file("job/scratch", O_RDWR | O_CREAT);
+  const Fd work = open_file("work", O_RDWR | O_CREAT);
   put(scratch, "before ");
+  put(work, "state");
   const Outcome outcome = checkpoint();
   ::setenv("TMPDIR", before.c_str(), 1);
   ASSERT_EQ(outcome.failures, "");
   if (!outcome.moved) {
     fs::remove_all("job");
+    fs::remove("work");
     restart();
   }
   put(scratch, "after");
   EXPECT_EQ(file_text("job/scratch"), "before after");
+  EXPECT_EQ(file_text("work"), "state");
+  EXPECT_HAS(outcome.remarks, path("work") + "' was missing");
 }
 
 }  // namespace

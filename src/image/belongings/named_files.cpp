@@ -36,14 +36,18 @@ bool is_in_temporary_folder(std::string_view path) {
   return folder == chosen || folder == "/tmp" || folder == "/var/tmp";
 }
 
-// It stays empty until the rewind. A batch system's temporary folder goes with its job.
-void make_if_missing(const Descriptor& descriptor) {
-  PathText path("{}", descriptor.path);
+// A batch system's temporary folder goes with its job.
+void make_folders_above(std::string_view file) {
+  PathText path("{}", file);
   for (char* slash = path.data(); (slash = std::strchr(slash + 1, '/')); *slash = '/') {
     *slash = '\0';
     ::mkdir(path.c_str(), S_IRWXU);
   }
-  const Fd made(::open(path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
+}
+
+// It stays empty until the rewind.
+void make_if_missing(const Descriptor& descriptor) {
+  const Fd made(::open(descriptor.path.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
                        (descriptor.mode & ACCESSPERMS) | S_IRUSR | S_IWUSR));
 }
 
@@ -75,8 +79,11 @@ void NamedFiles::look(const Descriptors& descriptors) {
 void NamedFiles::list_needs(std::vector<NeededPath>& needed) const {
   for (const File& file : files_) {
     if (file.is_temporary) continue;
-    needed.push_back(
-        {std::string(file.first().path), (file.read ? R_OK : F_OK) | (file.written ? W_OK : F_OK)});
+    if (file.travels) {
+      needed.push_back({std::string(folder_part(file.path())) + '/', X_OK});
+    } else {
+      needed.push_back({file.path(), (file.read ? R_OK : F_OK) | (file.written ? W_OK : F_OK)});
+    }
   }
   for (const Descriptor* other : others_) {
     if (S_ISLNK(other->mode) || other->path.starts_with("/proc/self")) continue;
@@ -118,7 +125,8 @@ bool NamedFiles::restore_file(File& file, ContentsStream& stream, Rewinder& rewi
   std::uint64_t length = 0;
   if (!stream.receive_number(length)) return cannot_rebuild(file.first(), obstacles);
   file.saved.length = static_cast<off_t>(length);
-  if (file.is_temporary) make_if_missing(file.first());
+  if (file.is_temporary) make_folders_above(file.path());
+  if (file.travels) make_if_missing(file.first());
   for (const Descriptor* descriptor : file.descriptors) {
     if (!Descriptors::reopen(*descriptor, descriptor->path.c_str(), obstacles)) return false;
   }

@@ -31,7 +31,7 @@ class NamedFiles {
     bool read = false;
     bool written = false;
     bool only_appended = true;
-    bool is_temporary = false;  // a restart need not find it
+    bool is_temporary = false;  // a restart need not find its folder
     bool travels = false;       // the checkpoint has its contents
     SavedContents saved{};      // known to the new process; the length alone unless it travels
 

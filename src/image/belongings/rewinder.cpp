@@ -137,7 +137,10 @@ bool Rewinder::put_back(const char* path, const SavedContents& saved) {
       (::fdatasync(file.get()) != 0 && errno != EINVAL)) {
     return cannot_rewind(path, obstacles_);
   }
-  if (changes && !saved.later_copy.empty()) {
+  if (changes && saved.later_copy.empty()) {
+    remark(
+        PathText("'{}' was missing or empty, and is put back as it was at the checkpoint", path));
+  } else if (changes) {
     remark(
         PathText("'{}' is put back as it was at the checkpoint; its later contents are kept in "
                  "'{}'",
