@@ -105,9 +105,8 @@ void Desk::answer(const control::Verdict& verdict) {
 }
 
 void Desk::restarted(std::uint64_t ticket) {
-  answer({ticket, {}});
   const std::lock_guard lock(mutex_);
-  for (auto& [number, pending] : pending_) pending.taken = pending.outcome.has_value();
+  for (auto& [number, pending] : pending_) pending.taken = number == ticket || pending.outcome;
 }
 
 }  // namespace shoal::rank

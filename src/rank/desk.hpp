@@ -51,7 +51,8 @@ class Desk {
   void close(const char* reason);
   std::vector<control::Petition> take_petitions();
   void answer(const control::Verdict& verdict);
-  // A new coordinator knows of no petition. The one with this ticket led to the checkpoint.
+  // A new coordinator knows of no petition. The one with this ticket led to the checkpoint, and is
+  // not made again.
   void restarted(std::uint64_t ticket);
 
  private:

@@ -144,6 +144,8 @@ void Member::start_offer(control::OperationId operation, const control::step::Of
 }
 
 std::vector<control::PlanChange> Member::propose_plans(const control::step::Propose& news) {
+  // It is the first step after a restart, so every rank's AFTER hooks have run.
+  if (const auto ticket = std::exchange(restart_ticket_, 0)) desk_.answer({ticket, {}});
   instance_.crowded = news.crowded;
   return instance_.propose_plans(news);
 }
@@ -218,7 +220,7 @@ void Member::arrive(const control::Arrived& arrival) {
   participant_.arrived(arrival);
   if (!arrival.restarted) return;
   if (finishing_) report(control::Finishing{});
-  desk_.restarted(checkpoint_ticket_);
+  desk_.restarted(restart_ticket_ = checkpoint_ticket_);
   bell_->ring();
 }
 

@@ -68,6 +68,7 @@ class Member final : engine::Surroundings, Participant::Effects, ControlThread::
   Imaging imaging_;
   Errands callbacks_;
   std::uint64_t checkpoint_ticket_ = 0;
+  std::uint64_t restart_ticket_ = 0;  // the same, while a restart owes it an answer
   bool freezing_ = false;
   bool finishing_ = false;
   bool all_finishing_ = false;

@@ -136,6 +136,12 @@ static void clearing_an_obstacle(void) {
   CHECK(listening);
 }
 
+// It runs first, so that a call which returns too soon finds the other hooks unheard.
+static void dawdle(int event, void* context) {
+  (void)context;
+  if (event == SHOAL_AFTER_RESTART && world_rank() == 1) usleep(100000);
+}
+
 // Prints what followed the checkpoint in each run of the job.
 static void checkpointing(void) {
   ON_FIRST(CHECK_OK(Shoal_Checkpoint("saved")));
@@ -290,6 +296,7 @@ static void without_mpiexec(void) {
 
 int main(int argc, char** argv) {
   main_thread = pthread_self();
+  CHECK_OK(Shoal_On_event(dawdle, NULL));
   CHECK_OK(Shoal_On_event(note_event, "a"));
   CHECK_REFUSED(Shoal_Pause(), MPI_ERR_OTHER, "before MPI_Init");
   MPI_Init(&argc, &argv);
