@@ -49,7 +49,8 @@ void Engine::receive_claimed(Transfer& transfer, Message& message, const datatyp
 }
 
 void Engine::flush_burst() { core_.network.flush(); }
-void Engine::poll() { core_.waiter.poll(); }
+void Engine::advance() { core_.waiter.advance(); }
+void Engine::give_way() { core_.waiter.give_way(); }
 void Engine::wait_step(Lull& lull) { core_.waiter.wait_step(lull); }
 void Engine::notify() { core_.waiter.wake_sleepers(); }
 void Engine::defer(ProgramTask& task) { core_.waiter.defer(task); }

@@ -69,7 +69,13 @@ class Engine {
   }
 
   // One round of progress for a call that tests. It may let go of the gate.
-  void poll();
+  void advance();
+  // For one that has then found nothing, and may be in a loop. It may let go of the gate too.
+  void give_way();
+  void poll() {
+    advance();
+    give_way();
+  }
   // Makes progress until `done()`. It spins, then yields, then sleeps, and lets go of the gate
   // meanwhile. `done` is asked again after the engine has done something, and after notify().
   template <class Condition>

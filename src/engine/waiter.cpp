@@ -63,13 +63,12 @@ inline bool Waiter::make_progress(Effort effort) {
   return happened;
 }
 
-void Waiter::poll() {
+void Waiter::advance() { empty_polls_ = make_progress(Effort::thorough) ? 0 : empty_polls_ + 1; }
+
+void Waiter::give_way() {
+  if (empty_polls_ == 0) return;
   const bool shares_core = crowding_ != Crowding::none || yielding_threads_ > 0;
-  if (make_progress(Effort::thorough)) {
-    empty_polls_ = 0;
-  } else if (shares_core || gate_.contended() || ++empty_polls_ % empty_polls_per_yield == 0) {
-    yield();
-  }
+  if (shares_core || gate_.contended() || empty_polls_ % empty_polls_per_yield == 0) yield();
 }
 
 void Waiter::wait_step(Lull& lull) {

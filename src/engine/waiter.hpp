@@ -24,7 +24,8 @@ class Waiter {
 
   void set_crowding(Crowding crowding) { crowding_ = crowding; }
 
-  void poll();
+  void advance();
+  void give_way();
   void wait_step(Lull& lull);
 
   // Hands the engine to the control thread, unless there is progress to make. If it returns true,

@@ -202,7 +202,7 @@ int find_next_complete(Instance& instance, Array& array, int start) {
   const int nearby_end = start + std::min(array.size() - start, 16);
   const int index = find(array, start, nearby_end, is_complete);
   if (index < nearby_end) return index;
-  instance.engine.poll();
+  instance.engine.advance();
   return find_round(array, start, is_complete);
 }
 
@@ -279,13 +279,13 @@ void wait_all(Instance& instance, Array& array) {
 template <RequestArray Array>
 void test_all(Instance& instance, Array& array, int& flag, Ending ending = Ending::end) {
   PointToPointState& state = *instance.point_to_point;
-  instance.engine.poll();
+  instance.engine.advance();
   const int start = state.bookmarks.get(array.address(), array.size());
   const int waiting_for = detail::find_round(array, start, detail::is_active);
   flag = waiting_for == array.size();
   if (!flag) {
     state.bookmarks.set(array.address(), waiting_for);
-    if (state.losses == 0 || !detail::any_lost(array)) return;
+    if (state.losses == 0 || !detail::any_lost(array)) return instance.engine.give_way();
   }
   instance.engine.flush();
   detail::deliver_all(array, ending);
@@ -312,16 +312,18 @@ void test_any(Instance& instance, Array& array, int& index, int& flag,
   const int found = detail::find_next_complete(instance, array, start);
   flag = found < array.size() || !detail::any_active(array);
   index = undefined;
-  if (flag) detail::deliver_any(instance, array, found, index, ending);
+  if (!flag) return instance.engine.give_way();
+  detail::deliver_any(instance, array, found, index, ending);
 }
 
 // `count` is `undefined` if every request is null or inactive.
 template <RequestArray Array>
 void test_some(Instance& instance, Array& array, int& count, int* indices,
                Ending ending = Ending::end) {
-  instance.engine.poll();
+  instance.engine.advance();
   instance.engine.flush();
   detail::deliver_some(array, count, indices, ending);
+  if (count == 0) instance.engine.give_way();
 }
 
 template <RequestArray Array>
