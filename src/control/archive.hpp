@@ -11,6 +11,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <optional>
 #include <span>
 #include <string>
 #include <type_traits>
@@ -19,6 +20,8 @@
 #include <vector>
 
 #include "base/ids.hpp"
+
+#include "base/netmask.hpp"
 
 namespace shoal::control {
 
@@ -74,6 +77,12 @@ class Archive {
   }
 
   void transfer(std::map<std::string, std::string>& map);
+  void transfer(Ipv4Network& network) { (*this)(network.address, network.mask); }
+
+  template <class Value>
+  void transfer(std::optional<Value>& value) {
+    if (number(value.has_value()) != 0) transfer(reading_ ? value.emplace() : *value);
+  }
 
   template <class... Kinds>
   void transfer(std::variant<Kinds...>& value) {

@@ -22,7 +22,7 @@ static void fields(Archive& archive, Neighbourhood& message) {
 
 static void fields(Archive& archive, Arrived& message) {
   archive(message.operation, message.restarted, message.several_hosts, message.host, message.secret,
-          message.daemon_socket, message.neighbourhood);
+          message.daemon_socket, message.neighbourhood, message.netmask);
 }
 
 static void fields(Archive& archive, Admitted& message) {

@@ -5,12 +5,14 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/ids.hpp"
+#include "base/netmask.hpp"
 #include "base/secret.hpp"
 #include "control/operations.hpp"
 
@@ -89,6 +91,7 @@ struct Arrived {
   Secret secret{};
   std::string daemon_socket;  // for `daemon_socket_variable`; these names all have one length
   Neighbourhood neighbourhood;
+  std::optional<Ipv4Network> netmask = {};  // a restart may be on another network
 };
 struct Verdict {
   std::uint64_t ticket = 0;

@@ -219,6 +219,7 @@ void Member::arrive(const control::Arrived& arrival) {
   after_move_();
   participant_.arrived(arrival);
   if (!arrival.restarted) return;
+  network_->set_netmask(arrival.netmask);
   if (finishing_) report(control::Finishing{});
   desk_.restarted(restart_ticket_ = checkpoint_ticket_);
   bell_->ring();

@@ -25,11 +25,7 @@ static void fields(Archive& archive, HostPlan& plan) {
   archive(plan.job, plan.size, plan.universe_size, plan.placement, plan.applications,
           plan.environment, plan.start_directory, plan.binding, plan.survives_failures,
           plan.terminal.present, plan.terminal.rows, plan.terminal.columns, plan.output_folder,
-          plan.output_window_bytes, plan.host_name, plan.ranks);
-  bool has_network = plan.network.has_value();
-  Ipv4Network network = plan.network.value_or(Ipv4Network{});
-  archive(has_network, network.address, network.mask);
-  if (has_network && !plan.network) plan.network = network;
+          plan.output_window_bytes, plan.host_name, plan.ranks, plan.network);
 }
 
 std::vector<std::uint8_t> encode(const HostPlan& plan) {

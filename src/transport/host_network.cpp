@@ -40,6 +40,9 @@ class Transports final : public HostNetwork {
     own_ = {};
   }
 
+  void set_netmask(const std::optional<Ipv4Network>& netmask) override {
+    settings_.netmask = netmask;
+  }
   void suit(std::uint32_t local_ranks, bool crowded) override { shm_.suit(local_ranks, crowded); }
   int event_descriptor() const override { return control_events_.descriptor(); }
 
@@ -118,7 +121,7 @@ class Transports final : public HostNetwork {
     own_.tcp_port = tcp_.listen(own_.tcp_hosts.front());
   }
 
-  const Settings settings_;
+  Settings settings_;
   Poller control_events_;
   shm::Transport shm_;
   tcp::Transport tcp_;

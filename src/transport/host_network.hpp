@@ -19,6 +19,8 @@ class HostNetwork : public Network {
   // settings leave no way to be reached.
   virtual std::vector<std::uint8_t> listen(Reach reach) = 0;
   virtual void stop_listening() = 0;
+  // For the next listen().
+  virtual void set_netmask(const std::optional<Ipv4Network>& netmask) = 0;
   // For the channels that are opened from now on.
   virtual void suit(std::uint32_t local_ranks, bool crowded) = 0;
   // Readable when the control thread should wake. It may be polled without the gate.

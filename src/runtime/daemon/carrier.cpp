@@ -228,9 +228,11 @@ Carrier::Passage& Carrier::expect(TransitKey key, const control::Newcomer& newco
 }
 
 control::Doorway Carrier::open_doorway(TransitKey key, const control::Newcomer& newcomer) {
-  const DaemonListener& doorway = expect(key, newcomer).doorway.emplace(
-      loop_, secret_for(key), residents_.plan().network,
-      [this, key](HostId, Fd socket) { answer_offer(key, std::move(socket)); });
+  const DaemonListener& doorway =
+      expect(key, newcomer)
+          .doorway.emplace(
+              loop_, secret_for(key), residents_.plan().network,
+              [this, key](HostId, Fd socket) { answer_offer(key, std::move(socket)); });
   const control::Summons way_in = doorway.summons({});
   return {way_in.addresses, way_in.port};
 }
@@ -300,6 +302,7 @@ transit::Settled Carrier::adopt(TransitKey key, const transit::Go& order, bool r
   arrival.operation = key.operation;
   arrival.restarted = restarted;
   arrival.several_hosts = order.several_hosts;
+  arrival.netmask = residents_.plan().network;
   NewProcess& process = passage.process.value();
   residents_.adopt(process, std::move(link), order.input, arrival);
   passage.newcomer.reset();
