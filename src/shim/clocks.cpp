@@ -65,6 +65,25 @@ std::int64_t read_on_host(clockid_t clock) {
   return as_nanoseconds(time);
 }
 
+// The steady clocks at one moment, by their ids. If the thread lost its core between two readings,
+// the program's clocks would be that much apart from then on.
+using Moment = std::array<std::int64_t, CLOCK_BOOTTIME + 1>;
+
+Moment read_steady_clocks() {
+  constexpr int tries = 8;
+  Moment best{};
+  std::int64_t least_blur = std::numeric_limits<std::int64_t>::max();
+  for (int left = tries; left > 0; --left) {
+    Moment moment{};
+    for (const clockid_t id : steady_clocks) moment[id] = read_on_host(id);
+    const std::int64_t blur = read_on_host(CLOCK_MONOTONIC) - moment[CLOCK_MONOTONIC];
+    if (blur >= least_blur) continue;
+    least_blur = blur;
+    best = moment;
+  }
+  return best;
+}
+
 [[gnu::noinline]] int read_after_move(clockid_t clock, timespec* time) {
   int result = 0;
   within_one_epoch([&] {
@@ -125,18 +144,22 @@ clockid_t host_clock_id(clockid_t clock) {
 }
 
 void note_process_clocks() {
-  for (const clockid_t clock : {CLOCK_MONOTONIC, CLOCK_MONOTONIC_RAW, CLOCK_MONOTONIC_COARSE,
-                                CLOCK_BOOTTIME, CLOCK_PROCESS_CPUTIME_ID}) {
-    clocks[clock].when_parked =
-        std::max(clocks[clock].when_parked, read_on_host(clock) + offset_of(clock));
+  const auto note = [](clockid_t id, std::int64_t reading) {
+    clocks[id].when_parked = std::max(clocks[id].when_parked, reading + offset_of(id));
+  };
+  const Moment moment = read_steady_clocks();
+  for (const clockid_t id : steady_clocks) note(id, moment[id]);
+  for (const clockid_t id : {CLOCK_MONOTONIC_COARSE, CLOCK_PROCESS_CPUTIME_ID}) {
+    note(id, read_on_host(id));
   }
   is_first_setting = true;
 }
 
 void set_clocks(std::int64_t gap_nanoseconds) {
+  const Moment moment = read_steady_clocks();
   for (const clockid_t id : steady_clocks) {
     Clock& clock = clocks[id];
-    const std::int64_t offset = clock.when_parked + gap_nanoseconds - read_on_host(id);
+    const std::int64_t offset = clock.when_parked + gap_nanoseconds - moment[id];
     clock.offset = is_first_setting ? offset : std::max(clock.offset, offset);
   }
   if (is_first_setting) {
