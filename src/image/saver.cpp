@@ -10,13 +10,9 @@
 #include "image/memory/copier.hpp"
 #include "image/memory/landmarks.hpp"
 #include "image/memory/shared_files.hpp"
+#include "image/sanitizer.hpp"
 #include "image/tether.hpp"
 #include "image/threads.hpp"
-
-// It is there if the program has AddressSanitizer.
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
-extern "C" [[gnu::weak, gnu::visibility("default")]] void __asan_unpoison_memory_region(
-    const volatile void* start, std::size_t bytes);
 
 namespace shoal::image {
 namespace {
@@ -64,8 +60,7 @@ Word await_daemon(int tether) {
 // The sanitizer's marks for the frames that wrote the image are in the image.
 [[gnu::noinline]] void forget_dead_frames() {
   constexpr std::size_t bytes = 32 << 10;
-  if (!__asan_unpoison_memory_region) return;
-  __asan_unpoison_memory_region(static_cast<char*>(__builtin_frame_address(0)) - bytes, bytes);
+  unpoison_stack(__builtin_frame_address(0), bytes);
 }
 
 }  // namespace

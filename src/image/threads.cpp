@@ -1,7 +1,6 @@
 #include "image/threads.hpp"
 
 #include <dlfcn.h>
-#include <sanitizer/asan_interface.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +8,7 @@
 #include <optional>
 
 #include "base/raw_call.hpp"
+#include "image/sanitizer.hpp"
 #include "image/threads/process_state.hpp"
 #include "image/threads/roll_call.hpp"
 #include "image/threads/timers.hpp"
@@ -193,8 +193,7 @@ SHOAL_NEVER_UNWOUND void Threads::Parts::become_caller(void* argument) {
   Parts& parts = *static_cast<Parts*>(argument);
   // The frames of `save` never returned, and have left their guard zones behind.
   constexpr std::size_t save_stack_bytes_max = 1 << 20;
-  ASAN_UNPOISON_MEMORY_REGION(static_cast<std::byte*>(parts.caller_mark) - save_stack_bytes_max,
-                              save_stack_bytes_max);
+  unpoison_stack(parts.caller_mark, save_stack_bytes_max);
   Thread& caller = parts.record->caller;
   caller.error = caller.state.restore();
   parts.caller_signal_stack.ss_flags &= ~SS_ONSTACK;

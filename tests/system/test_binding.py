@@ -38,6 +38,8 @@ def test_a_library_exports_what_its_header_declares_and_nothing_else(prefix, abi
     functions = set(PROTOTYPE.findall(text))
     others = set(re.findall(r"^extern [^(\n]*?(\w+);", text, re.MULTILINE))
     others |= set(re.findall(r"^int (MPIR_\w+)", text, re.MULTILINE))
+    own_header = (prefix / ABIS[abi][0] / "shoal.h").read_text()
+    others |= set(re.findall(r"^int (Shoal_\w+)", own_header, re.MULTILINE))
     assert {"MPI_Send", "PMPI_Iallreduce_c"} <= functions
     assert set(symbols) == functions | others
     for name in functions:

@@ -201,7 +201,7 @@ def test_ranks_are_bound_again_as_they_come_and_go(local_site, cpus):  # noqa: F
     job.stop()
 
 
-def test_a_host_that_cannot_bind_as_asked_takes_the_rank_and_says_so(local_site, cpus):  # noqa: F811
+def test_a_host_that_cannot_bind_as_asked_takes_the_rank_and_warns(local_site, cpus):  # noqa: F811
     local_site.wrapper += ["taskset", "-c", ",".join(map(str, cpus))]
     job = start(local_site, "--map-by", "slot:PE=2", hosts="a:1,b:1", ranks=2)
     job.move(0, to="b")

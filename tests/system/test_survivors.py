@@ -94,7 +94,7 @@ def test_imb_is_moved_from_its_start_to_its_end(site, imb, foreign_programs_load
                                            "--json", check=False).stdout))["ok"]:
         turn += 1
     output = job.wait().stdout
-    assert re.search("ending|ended|MPI_Finalize|no job|was lost", answer["causes"][0]), answer
+    assert re.search("ending|ended|finishing|no job|was lost", answer["causes"][0]), answer
     assert imb_table(output) == whole_imb_table(2)
     assert "All processes entering MPI_Finalize" in output
 

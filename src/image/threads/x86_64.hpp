@@ -11,7 +11,7 @@
 #include "shim/hooks.hpp"
 
 // For a function whose frame may be abandoned, which would leave its guard zones poisoned.
-#define SHOAL_NEVER_UNWOUND [[gnu::no_sanitize("address", "undefined", "thread")]]
+#define SHOAL_NEVER_UNWOUND __attribute__((no_sanitize("address", "undefined", "thread")))
 
 namespace shoal::image::threads {
 

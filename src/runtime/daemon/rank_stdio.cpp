@@ -128,7 +128,8 @@ void OutputRelay::drain() {
 }
 
 void OutputRelay::end_line() {
-  if (std::exchange(line_open_, false) && !handed_over_) send_(control::Output{index_, stream_, {}});
+  if (std::exchange(line_open_, false) && !handed_over_)
+    send_(control::Output{index_, stream_, {}});
 }
 
 std::size_t OutputRelay::forward(std::size_t bytes_max) {

@@ -36,7 +36,8 @@ Residents::Residents(EventLoop& loop, const control::Summons& summons, HostPlan 
           indices_of(plan()),
           [this](std::uint32_t ranks) { return bind_ranks(plan().binding, ranks, topology_); },
           leave_unbound),
-      server_(loop, summons, plan(), [this](control::Report report) { pass_on(std::move(report)); }),
+      server_(loop, summons, plan(),
+              [this](control::Report report) { pass_on(std::move(report)); }),
       input_(loop, send) {
   for (const std::string& words : starter_.remarks()) send_(control::Remark{words});
   for (const PlannedRank& rank : plan().ranks) report_binding(rank.index);
@@ -124,9 +125,10 @@ std::string Residents::obstacle(std::uint32_t index) {
   if (!switchboard().is_present(index)) return "has ended";
   const pid_t started = residents_.at(index).pid;
   if (server_.pid_of(index) == started) return {};
-  return text("runs under '{}' (process {}), which would be left waiting for it; a script must "
-              "start the MPI program with exec",
-              printable(name_of_process(started)), started);
+  return text(
+      "runs under '{}' (process {}), which would be left waiting for it; a script must "
+      "start the MPI program with exec",
+      printable(name_of_process(started)), started);
 }
 
 void Residents::offer(std::uint32_t index, control::OperationId operation,

@@ -1,4 +1,4 @@
-// Uses its standard streams in every round (rounds.h), so that a byte that is lost or doubled shows.
+// Uses its standard streams in every round (rounds.h), so that a lost or doubled byte shows.
 //
 // Each rank prints "line RANK ROUND". Rank 0 counts on standard error too, and ends each of those
 // lines a round later. While there is a file `read`, a rank copies some of its standard input to

@@ -44,19 +44,31 @@ TEST(Cpu, TunablesKeepTheLinkerToTheBaseline) {
   }
 }
 
+// The linker's own "full size" also counts registers that it never saves, such as PKRU.
+[[gnu::target("xsave")]] std::size_t bytes_that_the_linker_saves() {
+  constexpr std::uint64_t vector_components = 0b1110'1110;
+  constexpr std::size_t integer_register_bytes = 64;
+  constexpr char untouched = 'x';
+  alignas(64) std::array<char, 16 << 10> area;
+  area.fill(untouched);
+  __builtin_ia32_xsave64(area.data(), vector_components);
+  return std::string_view(area.data(), area.size()).find_last_not_of(untouched) + 1 +
+         integer_register_bytes;
+}
+
 TEST(Cpu, TheLinkerGetsRoomForThisHostsRegisters) {
   std::size_t* const reserved = linkers_register_bytes();
   ASSERT_NE(reserved, nullptr);
   EXPECT_EQ(*reserved, linker_says("x86.cpu_features.xsave_state_size"));
-  const std::size_t full = linker_says("x86.cpu_features.xsave_state_full_size");
 
   // As if the process had started on a host with small registers.
   char* const page =
       reinterpret_cast<char*>(reserved) - reinterpret_cast<std::uintptr_t>(reserved) % 4096;
   ASSERT_EQ(::mprotect(page, 4096, PROT_READ | PROT_WRITE), 0);
-  *reserved -= 64;
+  const std::size_t needed = bytes_that_the_linker_saves();
+  *reserved = 576;
   make_room_for_registers();
-  EXPECT_GE(*reserved, full);
+  EXPECT_GE(*reserved, needed);
 }
 
 }  // namespace

@@ -18,9 +18,9 @@ const Hosts together(member_count);
 const Hosts apart{HostId{0}, HostId{1}, HostId{2}};
 
 // Processes with one series each, and the coordinator's part.
-struct Members {
+struct Planners {
   struct Member {
-    explicit Member(Members& all)
+    explicit Member(Planners& all)
         : planner([this, &all](const auto& done) {
             if (done()) return;
             ++waits;
@@ -70,7 +70,7 @@ struct Members {
 };
 
 TEST(Plans, ChangeAtTheFirstCollectiveThatNoMemberHasStarted) {
-  Members all;
+  Planners all;
   all.each[1].start();
   all.each[1].start();
   all.move_to(apart);
@@ -83,7 +83,7 @@ TEST(Plans, ChangeAtTheFirstCollectiveThatNoMemberHasStarted) {
 }
 
 TEST(Plans, HoldTheProposedCollectiveBackUntilTheDecision) {
-  Members all;
+  Planners all;
   all.move_to(apart);
   all.ask(all.each[0]);
   EXPECT_EQ(all.each[0].start(), apart);
@@ -91,7 +91,7 @@ TEST(Plans, HoldTheProposedCollectiveBackUntilTheDecision) {
 }
 
 TEST(Plans, ThatStillFitAreNotProposed) {
-  Members all;
+  Planners all;
   all.move_to(together);
   all.settle();
   EXPECT_TRUE(all.votes.empty());
@@ -99,7 +99,7 @@ TEST(Plans, ThatStillFitAreNotProposed) {
 }
 
 TEST(Plans, StayIfAMemberHasFreedItsCommunicator) {
-  Members all;
+  Planners all;
   all.move_to(apart);
   all.each[2].series.reset();
   all.settle();
@@ -109,7 +109,7 @@ TEST(Plans, StayIfAMemberHasFreedItsCommunicator) {
 TEST(Plans, AreTheSameForAllMembersInAnyOrderOfEvents) {
   for (unsigned seed = 1; seed <= 200; ++seed) {
     std::mt19937 random(seed);
-    Members all;
+    Planners all;
     for (int event = 0; event < 200; ++event) {
       auto& member = all.each.at(random() % member_count);
       switch (random() % 8) {
