@@ -1,9 +1,11 @@
-/* Shoal's own calls: pausing, moving and checkpointing a job from within, and hearing of it.
+/* Shoal's own calls: changing a job from within, and taking part in changes.
  *
- * Any thread may call them, at any thread level. Each returns an MPI error code, whose cause
- * MPI_Error_string gives on the same thread, and calls no error handler. */
+ * Each returns an MPI error code, whose cause MPI_Error_string gives on the same thread, and calls
+ * no error handler. Any thread may make those before Shoal_Resize_init, at any thread level. */
 #ifndef SHOAL_H
 #define SHOAL_H
+
+#include "mpi.h"
 
 #include <mpi.h>
 
@@ -16,6 +18,9 @@ extern "C" {
 int Shoal_Pause(void);
 int Shoal_Resume(void);
 int Shoal_Move(int rank, const char* host);
+/* `hosts` is a list as mpiexec's -hosts takes it. */
+int Shoal_Grow(const char* hosts);
+int Shoal_Drain(const char* hosts);
 /* It returns MPI_SUCCESS in the restarted job too. */
 int Shoal_Checkpoint(const char* folder);
 int Shoal_Notify(int tag, const void* data, int bytes);
@@ -37,6 +42,29 @@ int Shoal_On_event(void (*callback)(int event, void* context), void* context);
 /* Sets the tag's callback; a null one removes it. */
 int Shoal_On_notice(int tag, void (*callback)(const void* data, int bytes, void* context),
                     void* context);
+
+/* Resizing. These and the rest follow MPI's rules for threads. */
+
+/* Collective over MPI_COMM_WORLD. `work` is MPI_COMM_NULL in a rank that is joining, which goes
+ * straight on to Shoal_Resize. */
+int Shoal_Resize_init(int least, int most, MPI_Comm* work);
+/* Collective. `wanted` is the same on all ranks: the new number of ranks, or 0 for no change. */
+int Shoal_Resize_poll(MPI_Comm work, int* wanted);
+/* Called by old and joining ranks alike. `both` has the old ranks in order and then the joining
+ * ones, and is the program's to free. `work` is replaced, by MPI_COMM_NULL in a rank that leaves.
+ */
+int Shoal_Resize(MPI_Comm* work, MPI_Comm* both);
+
+/* Replacing. */
+
+/* Local: whether a new process waits to take this rank over. */
+int Shoal_Handover_poll(int* wanted);
+/* On success the process exits. */
+int Shoal_Handover(const void* state, MPI_Count bytes);
+/* After MPI_Init. The state is given once, and is the program's to free(). */
+int Shoal_Takeover(int* took_over, void** state, MPI_Count* bytes);
+/* By the name that MPI_Comm_set_name gave it. */
+int Shoal_Comm_recover(const char* name, MPI_Comm* comm);
 
 #ifdef __cplusplus
 }

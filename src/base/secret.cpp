@@ -3,6 +3,8 @@
 #include <sodium.h>
 #include <sys/random.h>
 
+#include <bit>
+
 #include "base/error.hpp"
 
 namespace shoal {
@@ -10,6 +12,10 @@ namespace shoal {
 // Not randombytes_buf: in a rank, libsodium would keep state about the process that it started in.
 void fill_random(std::span<unsigned char> bytes) {
   if (::getentropy(bytes.data(), bytes.size()) != 0) fail_with_errno("cannot get random bytes");
+}
+
+std::uint64_t random_number() {
+  return std::bit_cast<std::uint64_t>(random_token<std::array<unsigned char, 8>>());
 }
 
 Proof prove(const Secret& secret, std::span<const std::byte> transcript) {

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstddef>
+#include <cstdint>
 #include <span>
 
 namespace shoal {
@@ -19,6 +20,8 @@ Token random_token() {
   fill_random(token);
   return token;
 }
+
+std::uint64_t random_number();
 
 // A keyed hash of `transcript`, which should hold both sides' nonces and the prover's role.
 Proof prove(const Secret& secret, std::span<const std::byte> transcript);

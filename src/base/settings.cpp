@@ -53,7 +53,7 @@ void store_cpu_baseline(Settings& settings, std::string_view value) {
   settings.cpu_baseline = static_cast<int>(name - names.begin());
 }
 
-constexpr std::array<SettingInfo, 12> table{{
+constexpr std::array<SettingInfo, 14> table{{
     {"SHOAL_TRANSPORTS", nullptr, "shm,tcp",
      "The transports allowed. `tcp` alone is used even within a host.", store_transports},
     {"SHOAL_NETMASK", "MPICH_NETMASK", "",
@@ -78,11 +78,20 @@ constexpr std::array<SettingInfo, 12> table{{
        settings.pool_bytes_max = parse_bytes(value);
      }},
     {"SHOAL_OPERATION_TIMEOUT", nullptr, "20",
-     "Seconds that a pause, notice, move or checkpoint may go without progress before it is taken "
-     "back. It is also the time that a program's callbacks get.",
+     "Seconds that an operation on a job may go without progress before it is taken back. It is "
+     "also the time that a program's callbacks get.",
      [](Settings& settings, std::string_view value) {
        settings.operation_timeout = std::chrono::seconds(parse_number(value, 1, 1'000'000));
      }},
+    {"SHOAL_START_TIMEOUT", nullptr, "300",
+     "Seconds that a new process has to call `MPI_Init` in a spawn, a resize or a replacement.",
+     [](Settings& settings, std::string_view value) {
+       settings.start_timeout = std::chrono::seconds(parse_number(value, 1, 1'000'000));
+     }},
+    {"SHOAL_NAME_FOLDER", nullptr, "",
+     "Where `mpiexec` keeps the names of `MPI_Publish_name` for the user's other jobs. By default "
+     "it is `/tmp/shoal-names-UID`; a shared folder serves jobs that start on different hosts.",
+     [](Settings& settings, std::string_view value) { settings.name_folder = value; }},
     {"SHOAL_LIVE_COPY", nullptr, "1",
      "1 copies a moving rank's memory while it runs, where the kernel allows it. 0 stops it first.",
      [](Settings& settings, std::string_view value) {

@@ -15,6 +15,17 @@ int code_of(const std::exception& error);
 
 // For an entry point's catch block. Keeps the cause, and returns the code.
 [[gnu::cold]] int note_failure(const char* call, const std::exception& error) noexcept;
+// For a call of shoal.h. A refusal is an ordinary answer there, so no error handler hears of it.
+template <class Body>
+int code_after(const char* call, Body body) {
+  try {
+    body();
+    return MPI_SUCCESS;
+  } catch (const std::exception& error) {
+    return note_failure(call, error);
+  }
+}
+
 // For an entry point to call afterwards, without the gate. Returns `code` if the handler returns.
 // What the program's handler throws is the program's to catch.
 [[gnu::cold]] int raise_error(MPI_Comm comm, int code);

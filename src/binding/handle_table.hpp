@@ -51,6 +51,15 @@ class HandleTable {
     object.release();
   }
 
+  // Whether `test` holds for an object that is not predefined. It needs the gate.
+  template <class Test>
+  bool any(Test test) const {
+    for (Slot slot = predefined_slots; slot < capacity_.load(std::memory_order_relaxed); ++slot) {
+      if (const Object* object = find(slot); object && test(*object)) return true;
+    }
+    return false;
+  }
+
   // Replaces what the slot held.
   void predefine(Slot slot, const Object& object);
 

@@ -113,6 +113,7 @@ void initialize(mpi::ThreadLevel level) {
   process = started;
   predefine_for(instance());
   pthread_atfork(nullptr, nullptr, [] { library.forked = true; });
+  started->meet_parents();
   library.phase.store(Phase::running, std::memory_order_release);  // pairs with phase()
   --library.hindrances;
 }
@@ -127,6 +128,12 @@ void finalize() {
     under_way = false;
     throw;
   }
+  leave_mpi();
+}
+
+rank::Process& the_process() { return *process; }
+
+void leave_mpi() {
   library.phase.store(Phase::finished, std::memory_order_release);  // pairs with phase()
   ++library.hindrances;
   delete process.exchange(nullptr);
@@ -152,7 +159,7 @@ void abort_job(int code, std::string_view call, std::string_view cause) {
 void abort_at_request(int code) {
   // mpiexec says who aborted, and with what code.
   rank::Process* running = process;
-  if (running && instance().startup.size > 1) running->abort(exit_status(code), {});
+  if (running && running->has_coordinator()) running->abort(exit_status(code), {});
   char words[64];
   const auto written = fmt::format_to_n(words, sizeof words, "called with error code {}", code);
   abort_job(code, "MPI_Abort", {words, written.out});

@@ -7,16 +7,20 @@
 
 namespace shoal::rank {
 class Desk;
-}
+class Process;
+}  // namespace shoal::rank
 
 namespace shoal::binding {
 
 // It is there before MPI_Init and after MPI_Finalize, and needs no gate.
 rank::Desk& the_desk();
 
-// Both need the gate.
+// These need the gate.
 void initialize(mpi::ThreadLevel level);
 void finalize();
+rank::Process& the_process();
+// The end of finalize(), for a process that has left the job in another way.
+void leave_mpi();
 
 // Ends the job, and shows "CALL on rank R: CAUSE". It takes no gate and, as a rule, no memory, so
 // it works on any thread at any time, in a signal handler too.

@@ -1,15 +1,10 @@
-// The entry points of shoal.h. They take no gate.
-#include "binding/abi.hpp"
-
-#pragma GCC visibility push(default)
-#include <shoal.h>
-#pragma GCC visibility pop
-
+// The entry points of shoal.h that take no gate.
 #include <filesystem>
 
 #include "binding/arguments.hpp"
 #include "binding/failure.hpp"
 #include "binding/lifecycle.hpp"
+#include "binding/shoal_header.hpp"
 #include "rank/desk.hpp"
 
 namespace shoal::binding {
@@ -30,24 +25,9 @@ int event_constant(rank::Occasion occasion) {
   __builtin_unreachable();
 }
 
-// A refusal is an ordinary answer, so no error handler hears of it.
-template <class Body>
-int code_after(const char* call, Body body) {
-  try {
-    body();
-    return MPI_SUCCESS;
-  } catch (const std::exception& error) {
-    return note_failure(call, error);
-  }
-}
-
 void petition(control::Request wish) {
   if (library.forked) fail(ErrorClass::other, "it was called in a child of the rank");
-  const control::Outcome outcome = the_desk().petition(std::move(wish));
-  if (outcome.done()) return;
-  std::string causes;
-  for (const std::string& cause : outcome.causes) causes += (causes.empty() ? "" : "; ") + cause;
-  throw Error(outcome.error, causes);
+  the_desk().petition(std::move(wish)).or_throw();
 }
 
 std::string required_name(const char* given, const char* parameter) {
@@ -58,6 +38,15 @@ std::string required_name(const char* given, const char* parameter) {
          PATH_MAX - 1);
   }
   return std::string(name);
+}
+
+std::string host_list(const char* given) {
+  constexpr std::size_t bytes_max = 1 << 20;
+  const std::string_view list = to_string(given, ErrorClass::arg, "hosts");
+  if (list.size() > bytes_max) {
+    fail(ErrorClass::arg, "hosts has {} bytes, and the limit is {}", list.size(), bytes_max);
+  }
+  return std::string(list);
 }
 
 std::string from_working_folder(const std::string& path) {
@@ -97,6 +86,14 @@ int Shoal_Move(int rank, const char* host) {
     std::string target = required_name(host, "host");
     petition(request::Move{{index}, std::move(target)});
   });
+}
+
+int Shoal_Grow(const char* hosts) {
+  return code_after("Shoal_Grow", [&] { petition(request::Grow{host_list(hosts)}); });
+}
+
+int Shoal_Drain(const char* hosts) {
+  return code_after("Shoal_Drain", [&] { petition(request::Drain{host_list(hosts)}); });
 }
 
 int Shoal_Checkpoint(const char* folder) {

@@ -212,6 +212,8 @@ std::span<const Flag> flag_table() {
      [](O o, W w) { o.job.checkpoints.folder = take_text(w); }},
     {"--cpu-baseline", "LEVEL", "keep to x86-64-v3, for example, so that ranks can move to older hosts",
      read_cpu_baseline},
+    {"--standby", "N", "start N more processes, which wait in MPI_Init to take over a rank",
+     [](O o, W w) { o.job.standbys = parse_number(take(w), 0, runtime::ranks_max); }},
     {"-usize", "N", "the value of MPI_UNIVERSE_SIZE", read_universe_size},
     {"--version -V -info", "", "show the release", [](O o, W) { o.action = Options::Action::version; }},
     {"--help -h", "", "show this", [](O o, W) { o.action = Options::Action::help; }},
@@ -221,7 +223,7 @@ std::span<const Flag> flag_table() {
     {"--prefix", "DIR", "", ignore<1>},
     {"--mca --gmca --omca --prtemca --pmixmca", "NAME VALUE", "", ignore<2>},
 
-    {"--standby --trace", "VALUE", "", refuse},
+    {"--trace", "VALUE", "", refuse},
   };
   // clang-format on
   return table;

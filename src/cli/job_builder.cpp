@@ -41,9 +41,6 @@ void choose_default_hosts(Options& options, const Surroundings& surroundings) {
   const std::uint32_t cores = count_objects(surroundings, binding, runtime::core_level(binding));
   options.hosts.add(
       {surroundings.host_name, std::max(cores / std::max(binding.cores_per_rank, 1U), 1U)});
-  if (std::ranges::all_of(options.programs, lacks_hosts)) {
-    options.job.launcher.kind = runtime::LauncherSpec::Kind::local;
-  }
 }
 
 void place(Options& options, const Surroundings& surroundings) {
@@ -67,7 +64,7 @@ void place(Options& options, const Surroundings& surroundings) {
 
   const auto ranks = static_cast<std::uint32_t>(job.ranks.size());
   job.universe_size = options.universe_size.value_or(std::max(placement.slots, ranks));
-  if (job.stdin_rank >= ranks) {
+  if (job.stdin_rank >= (job.restart ? job.restart->next_index : ranks)) {
     fail(ErrorClass::arg, "--stdin: there is no rank {} among {}", *job.stdin_rank, ranks);
   }
 }
@@ -116,7 +113,12 @@ JobSpec build_job(Options options, const Surroundings& surroundings) {
   for (const ProgramOptions& program : options.programs) {
     const std::string& folder =
         program.working_directory.empty() ? options.working_directory : program.working_directory;
-    job.applications.push_back({program.command, {}, absolute_path(folder, surroundings), {}});
+    runtime::Application& application = job.applications.emplace_back();
+    application.command = program.command;
+    application.working_directory = absolute_path(folder, surroundings);
+    std::error_code ignored;
+    application.may_lack_directory =
+        std::filesystem::equivalent(application.working_directory, ".", ignored);
   }
   set_environments(job, options, surroundings);
   place(options, surroundings);
@@ -153,7 +155,8 @@ JobSpec rebuild_job(Options options, const Surroundings& surroundings) {
 std::string describe_placement(const JobSpec& job) {
   std::vector<std::vector<unsigned>> ranks(job.hosts.size());
   for (unsigned rank = 0; rank < job.ranks.size(); ++rank) {
-    ranks[static_cast<std::size_t>(job.ranks[rank].host)].push_back(rank);
+    ranks[static_cast<std::size_t>(job.ranks[rank].host)].push_back(
+        job.restart ? job.restart->ranks[rank].index : rank);
   }
   std::string lines;
   for (std::size_t index = 0; index < job.hosts.size(); ++index) {

@@ -18,7 +18,8 @@ constexpr auto restart_flags = std::to_array<std::string_view>({
     "-npersocket", "-pernode", "-bynode", "--use-hwthread-cpus", "--nooversubscribe",
     "--oversubscribe", "--report-bindings", "--display-map", "--dry-run",
     "-launcher", "-launcher-exec", "-iface", "-l", "--tag-output", "--output-filename", "--stdin",
-    "--name", "--timeout", "--checkpoint-every", "--checkpoint-on", "--checkpoint-dir"});
+    "--name", "--timeout", "--checkpoint-every", "--checkpoint-on", "--checkpoint-dir",
+    "--standby"});
 // Job scripts carry these. They may repeat what the checkpoint says, or give a setting.
 constexpr auto tolerated_flags = std::to_array<std::string_view>({
     "-n", "-genv", "-x", "-genvall", "--allow-run-as-root", "--prefix", "--mca"});

@@ -1,5 +1,7 @@
 #include "control/archive.hpp"
 
+#include <endian.h>
+
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
@@ -84,6 +86,14 @@ Bytes Archive::take_frame() {
   }
   for (std::size_t i = 0; i < sizeof(std::uint32_t); ++i) frame[i] = size >> 8 * i & 0xff;
   return frame;
+}
+
+std::span<const std::uint8_t> take_body(std::string_view& row) {
+  std::uint32_t length = 0;
+  row.remove_prefix(row.copy(reinterpret_cast<char*>(&length), sizeof length));
+  const std::string_view body = row.substr(0, le32toh(length));
+  row.remove_prefix(body.size());
+  return {reinterpret_cast<const std::uint8_t*>(body.data()), body.size()};
 }
 
 void Archive::require(bool well_formed) {

@@ -14,13 +14,13 @@
 #include <optional>
 #include <span>
 #include <string>
+#include <string_view>
 #include <type_traits>
 #include <utility>
 #include <variant>
 #include <vector>
 
 #include "base/ids.hpp"
-
 #include "base/netmask.hpp"
 
 namespace shoal::control {
@@ -125,10 +125,32 @@ Bytes to_frame(const Message& message) {
 template <class Message>
 Message from_body(std::span<const std::uint8_t> body) {
   Archive archive(body);
-  Message message;
+  Message message{};
   archive(message);
   archive.require_end();
   return message;
+}
+
+// A frame without its length.
+template <class Message>
+Bytes to_body(const Message& message) {
+  Bytes frame = to_frame(message);
+  frame.erase(frame.begin(), frame.begin() + sizeof(std::uint32_t));
+  return frame;
+}
+
+// What may be longer than one frame is a row of them.
+template <class Record>
+void append_record(std::string& row, const Record& record) {
+  const Bytes frame = to_frame(record);
+  row.append(frame.begin(), frame.end());
+}
+
+std::span<const std::uint8_t> take_body(std::string_view& row);
+
+template <class Record>
+Record take_record(std::string_view& row) {
+  return from_body<Record>(take_body(row));
 }
 
 }  // namespace shoal::control

@@ -19,12 +19,32 @@ static void fields(Archive& archive, OutputTaken& message) {
 static void fields(Archive& archive, Signal& message) { archive(message.number); }
 static void fields(Archive& archive, End& message) { archive(message.signal); }
 static void fields(Archive& archive, StepFor& message) { archive(message.index, message.step); }
-static void fields(Archive& archive, VerdictFor& message) {
-  archive(message.index, message.verdict);
+void fields(Archive& archive, VerdictFor& message) { archive(message.index, message.verdict); }
+static void fields(Archive& archive, LetFinish& message) { archive(message.indices); }
+static void fields(Archive& archive, Launch& message) { archive(message.cohort); }
+
+static void fields(Archive& archive, Promotion& promotion) {
+  archive(promotion.candidate, promotion.index, promotion.role, promotion.input);
 }
+
+static void fields(Archive& archive, Install& message) {
+  archive(message.promotions, message.admission);
+}
+
+static void fields(Archive& archive, Relieve& message) { archive(message.index, message.by_force); }
+static void fields(Archive& archive, Dismiss& message) { archive(message.index); }
 static void fields(Archive& archive, ToDaemon& message) { archive(message.host, message.order); }
 
-static void fields(Archive& archive, Prepared& message) { archive(message.crowded); }
+static void fields(Archive& archive, Prepared& message) {
+  archive(message.crowded, message.own_name, message.socket);
+}
+
+static void fields(Archive& archive, Launched& message) {
+  archive(message.index, message.failure, message.crowded);
+}
+
+static void fields(Archive& archive, Reseated& message) { archive(message.crowded); }
+static void fields(Archive& archive, Relieved& message) { archive(message.index, message.input); }
 static void fields(Archive& archive, Joined& message) { archive(message.index, message.pid); }
 static void fields(Archive& archive, Withdrawn& message) { archive(message.index); }
 static void fields(Archive& archive, Petitioned& message) {

@@ -30,7 +30,7 @@ enum class Stream : std::uint8_t { output, error };
 inline constexpr std::uint32_t output_overhead_bytes = 64;
 
 // To a daemon. Location also answers a Lookup, and tells every daemon of a lost process.
-// AllFinishing goes to every daemon, once.
+// JobLost goes to every daemon.
 
 // The answer is Prepared or Trouble. No rank starts until every host is prepared.
 struct Prepare {
@@ -39,6 +39,11 @@ struct Prepare {
 struct Start {
   bool job_crowded = false;
 };
+// These ranks get AllFinishing.
+struct LetFinish {
+  std::vector<std::uint32_t> indices;
+};
+
 // The answer to Finalized.
 struct Release {
   std::uint32_t index = 0;
@@ -75,13 +80,63 @@ struct VerdictFor {
   Verdict verdict;
 };
 
-using Order = std::variant<Prepare, Start, Location, Release, Input, OutputTaken, Signal, End,
-                           AllFinishing, StepFor, VerdictFor, Inquiry, TransitOrder>;
+// Start candidates. Each is answered by Launched.
+struct Launch {
+  std::vector<std::uint8_t> cohort;  // see runtime/host_plan.hpp
+};
 
-// From a daemon. It also passes on Lookup, and Publish as a Location.
+struct Promotion {
+  std::uint32_t candidate = 0;
+  std::uint32_t index = 0;
+  Newcomer role;
+  UnreadInput input = {};
+};
+
+// Candidates that have joined become ranks. One that has exited is reported again, as that rank.
+struct Install {
+  std::vector<Promotion> promotions;
+  Admitted admission;  // the daemon fills in what it knows best
+};
+
+// A rank that has handed over gets Released, or `by_force` SIGKILL. Its exit is reported as
+// Relieved.
+struct Relieve {
+  std::uint32_t index = 0;
+  bool by_force = false;
+};
+
+// The job has no more use for a candidate, or for a rank that has exited. Nothing more is heard of
+// it.
+struct Dismiss {
+  std::uint32_t index = 0;
+};
+
+using Order = std::variant<Prepare, Start, Location, Release, Input, OutputTaken, Signal, End,
+                           LetFinish, StepFor, VerdictFor, Inquiry, TransitOrder, Launch, Install,
+                           Relieve, Dismiss, JobLost>;
+
+// From a daemon. It also passes on Lookup and Watch, and Publish as a Location.
 
 struct Prepared {
   bool crowded = false;
+  std::string own_name = {};  // as MPI_Get_processor_name gives it there
+  std::string socket = {};    // for a rank that no daemon starts
+};
+
+// A rank has come or gone for good.
+struct Reseated {
+  bool crowded = false;
+};
+
+struct Launched {
+  std::uint32_t index = 0;
+  std::string failure = {};  // or empty
+  bool crowded = false;      // as the host would be with the whole cohort
+};
+
+struct Relieved {
+  std::uint32_t index = 0;
+  UnreadInput input = {};
 };
 struct Joined {
   std::uint32_t index = 0;
@@ -138,6 +193,9 @@ struct Trouble {
   int status = 1;
   std::string reason;
 };
+// The daemon was asked from outside to give the host back.
+struct Evicted {};
+
 // The daemon was told from outside to stop, and is ending its ranks.
 struct Leaving {};
 // Nothing of the job is left on the host. The daemon exits when its parent hangs up.
@@ -145,7 +203,8 @@ struct Done {};
 
 using Report = std::variant<Prepared, Joined, Location, Lookup, BeganFinishing, Finalized, Aborted,
                             Vanished, Exited, Output, InputTaken, Remark, Trouble, Leaving, Done,
-                            Withdrawn, Petitioned, StepDoneBy, StandingOf, TransitReport>;
+                            Withdrawn, Petitioned, StepDoneBy, StandingOf, TransitReport, Reseated,
+                            Launched, Relieved, Evicted, Watch>;
 
 struct ToDaemon {
   HostId host{};
@@ -155,6 +214,8 @@ struct FromDaemon {
   HostId host{};
   Report report;
 };
+
+void fields(Archive& archive, VerdictFor& message);
 
 std::vector<std::uint8_t> encode(const Summons& message);
 std::vector<std::uint8_t> encode(const ToDaemon& message);

@@ -4,12 +4,15 @@
 
 #include <array>
 #include <cstdint>
+#include <map>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
+#include "control/ports.hpp"
 
 namespace shoal::control {
 
@@ -17,6 +20,23 @@ namespace shoal::control {
 using OperationId = std::uint64_t;
 
 inline constexpr std::size_t notice_bytes_max = 1 << 20;
+
+// A process that has been started for a spawn, a resize or a replacement, or as a standby, is a
+// *candidate*. It waits in MPI_Init under a number from here up, until it is given a rank's.
+inline constexpr std::uint32_t first_candidate = 1U << 31;
+constexpr bool is_candidate(std::uint32_t index) { return index >= first_candidate; }
+
+// One command of a spawn. Its paths are absolute.
+struct SpawnedProgram {
+  std::vector<std::string> command;
+  std::uint32_t ranks = 1;
+  std::vector<std::uint32_t> soft = {};   // the numbers of ranks that will do, rising; or none
+  std::string working_directory = {};     // empty: the parent's, on hosts that have it
+  std::vector<std::string> folders = {};  // where to look for the program first
+  std::map<std::string, std::string> environment = {};
+  std::string hosts = {};  // as -hosts takes them
+  std::string host_file = {};
+};
 
 namespace request {
 
@@ -37,21 +57,81 @@ struct Checkpoint {
   bool dry_run = false;
 };
 
+struct Spawn {
+  std::vector<SpawnedProgram> programs;
+  std::string parents_folder = {};
+};
+
+// `hosts`, here and below, are as -hosts takes them.
+struct Grow {
+  std::string hosts;
+  bool rebalance = false;
+};
+
+struct Drain {
+  std::string hosts;
+  bool dry_run = false;
+};
+
+// To that many ranks; or without the ranks on `hosts`, which are then drained.
+struct Resize {
+  std::uint32_t ranks = 0;
+  std::string hosts = {};
+  std::uint32_t timeout_s = 0;  // for the program to take it up; 0: SHOAL_OPERATION_TIMEOUT
+};
+
+struct Replace {
+  std::uint32_t rank = 0;
+  std::string host = {};                  // empty: a standby's, or else the rank's own
+  std::vector<std::string> command = {};  // empty: the rank's own
+  std::string folder = {};                // where to look for that program
+  std::uint32_t timeout_s = 0;            // as in Resize
+};
+
 }  // namespace request
 
 using Request = std::variant<request::Pause, request::Resume, request::Notify, request::Move,
-                             request::Checkpoint>;
+                             request::Checkpoint, request::Spawn, request::Grow, request::Drain,
+                             request::Resize, request::Replace>;
+
+// What rank 0 of a program that can be resized says. None is an operation of its own.
+namespace resizing {
+
+struct Declare {
+  std::uint32_t least = 1;
+  std::uint32_t most = 1;
+};
+
+// Takes up the resize that is on offer, if it still is. The outcome has the ranks that join, and
+// those that leave.
+struct Claim {};
+
+struct Done {};
+
+}  // namespace resizing
+
+using ResizeWord = std::variant<resizing::Declare, resizing::Claim, resizing::Done>;
+
+// All that a rank can ask of its coordinator.
+using Wish = std::variant<Request, PortRequest, ResizeWord>;
 
 struct Outcome {
   // `arg`, `rank`: a bad request. `unsupported_operation`: something stands in the way, and
   // nothing was stopped. `other`: it failed on the way, and was taken back.
   ErrorClass error = ErrorClass::success;
-  std::vector<std::string> causes = {};  // each a line for the user; none on success
-  std::uint64_t bytes = 0;               // of images: sent in a move, stored in a checkpoint
-  std::uint64_t stall_us = 0;            // from stopping the ranks until they ran again
-  std::uint32_t callbacks = 0;           // the ranks that had one for a notice
+  std::vector<std::string> causes = {};     // each a line for the user; none on success
+  std::uint64_t bytes = 0;                  // of images: sent in a move, stored in a checkpoint
+  std::uint64_t stall_us = 0;               // from stopping the ranks until they ran again
+  std::uint32_t callbacks = 0;              // the ranks that had one for a notice
+  std::vector<std::uint32_t> ranks = {};    // that were moved, or are new; rising
+  std::vector<std::uint32_t> leavers = {};  // in a resize
+  std::vector<std::uint32_t> counts = {};   // in a spawn: the new ranks of each program
+  std::string words = {};                   // the host of a replacement; see also ports.hpp
+  std::optional<Meeting> meeting = {};
 
   bool done() const { return error == ErrorClass::success; }
+  // Itself if it is done. Otherwise it throws an Error with the causes.
+  Outcome or_throw() &&;
 };
 
 // `ranks` consecutive ranks on one host.
@@ -109,6 +189,23 @@ struct Adopt {
   std::vector<PlanChange> changes;
 };
 
+// Asks for the rank's companions, so that a move can be planned.
+struct Survey {};
+
+// To rank 0 of a program that can be resized: there is a resize to claim.
+struct Resize {};
+
+// Wait for the program to hand over, and detach. Thaw follows, or else Released.
+struct Handover {};
+
+// The answer has the next piece of what is handed over, or none at its end.
+struct Fetch {};
+
+// To a candidate: that piece.
+struct Feed {
+  std::string piece;
+};
+
 // In the order of Step::what.
 enum class Kind : std::uint8_t {
   pause,
@@ -121,6 +218,11 @@ enum class Kind : std::uint8_t {
   thaw,
   propose,
   adopt,
+  survey,
+  resize,
+  handover,
+  fetch,
+  feed,
 };
 
 }  // namespace step
@@ -128,7 +230,8 @@ enum class Kind : std::uint8_t {
 struct Step {
   OperationId operation = 0;
   std::variant<step::Pause, step::Resume, step::Notice, step::Widen, step::Offer, step::Copy,
-               step::Freeze, step::Thaw, step::Propose, step::Adopt>
+               step::Freeze, step::Thaw, step::Propose, step::Adopt, step::Survey, step::Resize,
+               step::Handover, step::Fetch, step::Feed>
       what;
 
   step::Kind kind() const { return static_cast<step::Kind>(what.index()); }
@@ -139,9 +242,10 @@ struct StepDone {
   step::Kind kind = step::Kind::pause;
   std::vector<std::string> failures = {};  // each completes "rank N ...", as "has a child process"
   bool had_callback = false;               // Notice
-  // Offer: the others that must stay on one host with this rank.
+  // Offer, Survey and Handover: the others that must stay on one host with this rank.
   std::vector<std::uint32_t> companions = {};
   std::vector<PlanChange> changes = {};  // Propose
+  std::string piece = {};                // Fetch
 };
 
 // What `shoal status` shows of a rank.

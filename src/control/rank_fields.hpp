@@ -12,6 +12,9 @@ void fields(Archive& archive, HostRun& run);
 void fields(Archive& archive, Location& message);
 void fields(Archive& archive, Verdict& message);
 void fields(Archive& archive, Inquiry& message);
+void fields(Archive& archive, Admitted& message);
+void fields(Archive& archive, Watch& message);
+void fields(Archive& archive, JobLost& message);
 
 // In operations.cpp.
 void fields(Archive& archive, Petition& message);

@@ -25,7 +25,12 @@ static void fields(Archive& archive, Arrived& message) {
           message.daemon_socket, message.neighbourhood, message.netmask);
 }
 
-static void fields(Archive& archive, Admitted& message) {
+void fields(Archive& archive, Watch& message) { archive(message.card); }
+void fields(Archive& archive, JobLost& message) { archive(message.card); }
+
+void fields(Archive& archive, Admitted& message) {
+  archive.choice(message.origin, Origin::replacement);
+  archive(message.host, message.parent, message.first);
   archive(message.self, message.secret, message.placement, message.application_number,
           message.universe_size, message.neighbourhood, message.job_crowded, message.paused,
           message.widened);

@@ -21,12 +21,18 @@ namespace shoal::control {
 inline constexpr const char* daemon_socket_variable = "SHOAL_DAEMON";  // without the leading NUL
 inline constexpr const char* process_index_variable = "SHOAL_PROCESS";
 
+// `mpiexec FLAG JOB NAME` coordinates a job whose rank 0 runs already. It leaves its first process
+// at once, writes the daemon's socket and a newline to this descriptor, and holds that to its end.
+inline constexpr const char* adopt_flag = "--adopt-singleton";
+inline constexpr int adoption_descriptor = 3;
+
 // How to reach a process. Only the transport layer reads it.
 using Address = std::vector<std::uint8_t>;
 
 // From a rank.
 
-// The first message, sent by MPI_Init. The answer is Admitted or Refused.
+// The first message, sent by MPI_Init. The answer is Admitted or Refused. A candidate
+// may get step::Feed before it.
 struct Join {
   std::uint32_t protocol = 0;
   std::uint32_t index = 0;
@@ -43,7 +49,7 @@ struct Lookup {
   ProcessId process;
 };
 // The rank has entered MPI_Finalize, and still serves its peers. The answer is AllFinishing, once
-// every rank of the job has done so or has ended.
+// every rank of its MPI_COMM_WORLD has done so, has ended, or is resized away.
 struct Finishing {};
 // The rank has detached from all its peers. The answer is Released, once that is on record.
 struct Finalize {};
@@ -53,14 +59,20 @@ struct Abort {
   std::string reason;
 };
 
-// The program asks for an operation. The answer is a Verdict, wherever the rank is by then.
+// The program asks for something. The answer is a Verdict, wherever the rank is by then.
 struct Petition {
   std::uint64_t ticket = 0;  // rises from 1
-  Request request;
+  Wish wish;
+};
+
+// The rank has dealings with another job, whose processes it may now look up. JobLost follows when
+// that job ends.
+struct Watch {
+  JobCard card;
 };
 
 using FromRank = std::variant<Join, Publish, Lookup, Finalize, Abort, Finishing, Withdraw, Petition,
-                              StepDone, Standing>;
+                              StepDone, Standing, Watch>;
 
 // To a rank.
 
@@ -70,15 +82,22 @@ struct Neighbourhood {
   std::uint32_t cores = 1;  // those that the ranks may run on, together
   bool throttled = false;   // a CPU quota gives them less than a core each
 };
+// How a process came to be a rank.
+enum class Origin : std::uint8_t { launch, spawn, resize, replacement };
+
 struct Admitted {
   ProcessId self;
   Secret secret{};
+  HostId host{};
+  Origin origin = Origin::launch;
+  std::uint32_t parent = 0;        // the root of the spawn or the resize
+  std::uint32_t first = 0;         // the job-wide number of MPI_COMM_WORLD's rank 0
   std::vector<HostRun> placement;  // of MPI_COMM_WORLD, in rank order
   std::uint32_t application_number = 0;
   std::uint32_t universe_size = 1;
   Neighbourhood neighbourhood;
   bool job_crowded = false;  // some host has more ranks than cores; the same for all ranks
-  // The daemon has answered these steps for the rank, which had not joined yet.
+  // The job is so, and the rank has missed the step. Widened: it has ranks on other hosts.
   bool paused = false;
   bool widened = false;
 };
@@ -116,11 +135,17 @@ struct Location {
   HostId host{};
   Address address;
 };
+// Another job has ended, or can no longer be reached.
+struct JobLost {
+  JobCard card;
+};
+
+// The process is no longer a rank.
 struct Released {};
 struct AllFinishing {};
 
 using ToRank = std::variant<Admitted, Refused, Location, Released, AllFinishing, Arrived,
-                            Neighbourhood, Step, Verdict, Inquiry>;
+                            Neighbourhood, Step, Verdict, Inquiry, JobLost>;
 
 // On the socket each message is a 32-bit little-endian length and that many bytes: see archive.hpp.
 inline constexpr std::size_t message_bytes_max = 64 << 20;

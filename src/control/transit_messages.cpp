@@ -5,11 +5,11 @@
 namespace shoal::control {
 
 static void fields(Archive& archive, Doorway& doorway) { archive(doorway.addresses, doorway.port); }
-static void fields(Archive& archive, UnreadInput& input) { archive(input.bytes, input.ended); }
+void fields(Archive& archive, UnreadInput& input) { archive(input.bytes, input.ended); }
 static void fields(Archive& archive, ImageRecord& image) {
   archive(image.file, image.bytes, image.checksum);
 }
-static void fields(Archive& archive, Newcomer& newcomer) {
+void fields(Archive& archive, Newcomer& newcomer) {
   archive(newcomer.application, newcomer.reads_input);
 }
 

@@ -141,6 +141,8 @@ struct TransitReport {
       what;
 };
 
+void fields(Archive& archive, UnreadInput& input);
+void fields(Archive& archive, Newcomer& newcomer);
 void fields(Archive& archive, TransitOrder& order);
 void fields(Archive& archive, TransitReport& report);
 

@@ -19,6 +19,7 @@ constexpr std::uint32_t rest_doublings_max = 10;
 constexpr Duration verdict_time_max = 10s;
 // Beyond this many callers that have not said who they are, the oldest is dropped.
 constexpr std::size_t strangers_max = 256;
+constexpr std::string_view no_common_transport = "the two have no transport in common";
 
 }  // namespace
 
@@ -32,7 +33,7 @@ void Connector::attach(Peer& peer) try {
   if (peer.id == self_.id) return on_established(peer, core_.network.open_loop(peer));
   if (held_) return;
   // It may have moved since the last channel, and its old host may no longer answer at all.
-  peer.link.routes.clear();
+  peer.link.last_contact = {};
   look_up(peer);
 } catch (const Error& error) {
   core_.surroundings.end_job(error.what());
@@ -44,25 +45,41 @@ void Connector::look_up(Peer& peer) {
 }
 
 void Connector::learn(const control::Location& location) {
+  // The question may be older than the forgetting of its peer.
+  const bool is_news = location.fate == control::Fate::lost && self_.key_for(location.process.job);
+  if (!is_news && !core_.knows(location.process)) return;
   Peer& peer = core_.peer(location.process);
   Link& link = peer.link;
   if (link.is_gone()) return;
   if (location.fate != control::Fate::running) {
-    // What it sent before it went is still delivered.
-    while (link.channel && !link.input_ended && core_.network.poll(transport::Effort::thorough)) {
-    }
+    read_last_frames(peer);
     return part_with(peer, location.fate == control::Fate::lost ? State::lost : State::finalized);
   }
   if (link.state != State::locating) return;
   // The wait for the directory may have been a wait for the peer's MPI_Init, or for its move.
-  if (link.routes.empty() || location.epoch != link.epoch) {
+  if (link.last_contact == Instant{} || location.epoch != link.epoch) {
     link.last_contact = core_.surroundings.now();
     link.failed_rounds = 0;
   }
   link.epoch = location.epoch;
-  link.routes = core_.network.routes(location.address, location.host == self_.host);
-  if (link.routes.empty()) return give_up(peer, "the two have no transport in common");
+  if (peer.id.job == self_.id.job) {
+    link.routes = core_.network.routes(location.address, location.host == self_.host);
+    if (link.routes.empty()) return give_up(peer, no_common_transport);
+  } else {
+    // Only a try shows whether it is on this host. And it may have yet to listen for other jobs.
+    link.routes = core_.network.routes(location.address, true);
+    for (const transport::Route& route : core_.network.routes(location.address, false)) {
+      if (link.routes.front().kind != route.kind) link.routes.push_back(route);
+    }
+  }
   begin_round(peer);
+}
+
+// What it sent before it went is still delivered.
+void Connector::read_last_frames(Peer& peer) {
+  while (peer.link.channel && !peer.link.input_ended &&
+         core_.network.poll(transport::Effort::thorough)) {
+  }
 }
 
 void Connector::begin_round(Peer& peer) {
@@ -90,6 +107,7 @@ void Connector::end_round(Peer& peer) {
     const std::uint32_t doublings = std::min(link.failed_rounds++, rest_doublings_max);
     return wait_until(peer, State::resting, first_rest * (1 << doublings));
   }
+  if (link.routes.empty()) return give_up(peer, no_common_transport);
   std::string tried;
   for (const auto& route : link.routes) {
     tried += (tried.empty() ? "" : ", ") + core_.network.describe(route);
@@ -248,6 +266,41 @@ void Connector::relocate(HostId host, const Secret& secret) {
   self_.secret = secret;
 }
 
+// Other jobs.
+
+// A job that was restarted comes back with the same ids.
+bool Connector::meet(const control::JobCard& card) {
+  if (const auto known = self_.cards.find(card.job); known != self_.cards.end()) {
+    if (known->second.key == card.key || card.job == self_.id.job) return false;
+    lose_job(known->second);
+  }
+  self_.cards.emplace(card.job, card);
+  core_.for_each_peer([&](Peer& peer) {
+    if (peer.id.job != card.job || card.job == self_.id.job) return;
+    peer.link = {};
+    peer.in.body_left = 0;
+    peer.in.head_filled = 0;
+    peer.out.stall_reported = false;
+  });
+  return true;
+}
+
+void Connector::lose_job(const control::JobCard& card) {
+  const auto known = self_.cards.find(card.job);
+  if (known == self_.cards.end() || known->second.key != card.key) return;
+  core_.for_each_peer([&](Peer& peer) {
+    if (peer.id.job != card.job || peer.link.is_gone()) return;
+    read_last_frames(peer);
+    part_with(peer, State::lost);
+  });
+  self_.cards.erase(known);
+}
+
+void Connector::lose_other_jobs() {
+  self_.cards.erase(self_.id.job);
+  while (!self_.cards.empty()) lose_job(self_.cards.begin()->second);
+}
+
 // Detaching.
 
 // A channel to this process itself is ordinary memory, and stays.
@@ -308,6 +361,7 @@ bool Connector::close_if_finished(Peer& peer) {
   } else if (link.farewell) {
     part_with(peer, State::finalized);
   } else {
+    core_.flow.void_credit(peer);
     become_idle(peer);
   }
   return true;
@@ -336,7 +390,8 @@ bool Connector::has_left() {
 }
 
 void Connector::give_up(Peer& peer, std::string_view reason) {
-  core_.surroundings.warn(text("cannot reach rank {}: {}", peer.id.index, reason));
+  core_.surroundings.warn(text("cannot reach rank {}{}: {}", peer.id.index,
+                               peer.id.job == self_.id.job ? "" : " of another job", reason));
   part_with(peer, State::lost);
 }
 

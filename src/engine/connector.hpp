@@ -37,7 +37,15 @@ class Connector {
   bool is_quiet();
   // Calls that are meant for an earlier address are refused from now on.
   std::uint32_t next_epoch() { return ++self_.epoch; }
+  // In a process that replaces one which had come to this epoch.
+  void succeed(std::uint32_t epoch) { self_.epoch = epoch; }
   void relocate(HostId host, const Secret& secret);
+
+  // Other jobs. A process of a job that has no card here counts as lost.
+  // Says whether the card is new. It may be this job's own.
+  bool meet(const control::JobCard& card);
+  void lose_job(const control::JobCard& card);
+  void lose_other_jobs();
 
   // From now on, every peer that has nothing more to get is bidden farewell.
   void begin_leaving();
@@ -64,6 +72,7 @@ class Connector {
 
   void look_up(Peer& peer);
   void begin_round(Peer& peer);
+  void read_last_frames(Peer& peer);
   void dial_next_route(Peer& peer);
   void end_round(Peer& peer);
   void accept_calls(Instant now);

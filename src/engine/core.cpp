@@ -21,6 +21,12 @@ constexpr int rounds_per_turn = 256;
 // Less is not worth a walk over the program's heap.
 constexpr Count bytes_worth_trimming = 4 << 20;
 
+// A sender says only once that it is stalled.
+bool is_under_way(const Peer& peer) {
+  return peer.out.is_sending() || peer.in.posted_receives > 0 || !peer.in.pulling.empty() ||
+         peer.ListNode<Stalled>::linked();
+}
+
 }  // namespace
 
 Core::Core(const Setup& setup, transport::Network& host_network, Surroundings& process, Gate& gate)
@@ -43,8 +49,27 @@ Core::~Core() {
 
 Peer& Core::peer(ProcessId id) {
   std::unique_ptr<Peer>& record = peers_[id];
-  if (!record) record = std::make_unique<Peer>(*this, id);
+  if (record) return *record;
+  record = std::make_unique<Peer>(*this, id);
+  if (!connector.self().key_for(id.job)) record->link.state = Link::State::lost;
   return *record;
+}
+
+void Core::forget_idle_peers() {
+  std::erase_if(peers_, [&](const auto& entry) {
+    Peer& record = *entry.second;
+    const bool is_silent = record.link.state == Link::State::lost
+                               ? !connector.self().key_for(record.id.job)
+                               : record.link.is_gone() || record.link.state == Link::State::idle;
+    if (!is_silent || record.holders > 0 || record.in.messages > 0 || is_under_way(record) ||
+        sender.has_output(record)) {
+      return false;
+    }
+    sender.abandon(record);
+    List<Peer, Timed>::remove(record);
+    flow.close_account(record);
+    return true;
+  });
 }
 
 bool Core::run_observers() {

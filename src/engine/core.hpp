@@ -33,6 +33,9 @@ class Core {
   ~Core();
 
   Peer& peer(ProcessId id);
+  bool knows(ProcessId id) const { return peers_.contains(id); }
+  // Frees the records that nobody holds, and that say nothing that a new one would not.
+  void forget_idle_peers();
   template <class Action>
   void for_each_peer(Action action) {
     for (auto& [id, record] : peers_) action(*record);
@@ -64,6 +67,7 @@ class Core {
   void stop_minding();
 
   control::Standing standing();
+  Gate& gate() { return gate_; }
 
   // For the parts.
   void finish(Transfer& transfer) {

@@ -1,6 +1,7 @@
 #include "engine/engine.hpp"
 
 #include "engine/core.hpp"
+#include "engine/gate.hpp"
 
 namespace shoal::engine {
 
@@ -12,6 +13,36 @@ Peer& Engine::find_peer(ProcessId id) {
   Peer& peer = core_.peer(id);
   recent_[id.index % recent_.size()] = {id, &peer};
   return peer;
+}
+
+Peer& Engine::hold(ProcessId id) {
+  Peer& held = peer(id);
+  ++held.holders;
+  return held;
+}
+
+void Engine::let_go(Peer& peer) { --peer.holders; }
+
+void Engine::forget_idle_peers() {
+  recent_ = {};
+  core_.forget_idle_peers();
+}
+
+void Engine::part_from(ProcessId id) {
+  if (!core_.knows(id) || core_.peer(id).holders > 0) return;
+  core_.connector.detach(core_.peer(id));
+  core_.write_soon();
+}
+
+bool Engine::is_gone(const Peer& peer) { return peer.link.is_gone(); }
+
+bool Engine::is_busy_with(Peer& peer, ContextId send_context, ContextId receive_context) {
+  for (List<Transfer>* sends : {&peer.out.queued, &peer.out.announced, &peer.out.streaming}) {
+    for (const Transfer& transfer : *sends) {
+      if (transfer.envelope.context == send_context) return true;
+    }
+  }
+  return core_.receiver.is_receiving(peer, receive_context);
 }
 
 bool Engine::try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffer) {
@@ -52,6 +83,12 @@ void Engine::flush_burst() { core_.network.flush(); }
 void Engine::advance() { core_.waiter.advance(); }
 void Engine::give_way() { core_.waiter.give_way(); }
 void Engine::wait_step(Lull& lull) { core_.waiter.wait_step(lull); }
+
+void Engine::outside(const std::function<void()>& call) {
+  const Left left(core_.gate());
+  call();
+}
+
 void Engine::notify() { core_.waiter.wake_sleepers(); }
 void Engine::defer(ProgramTask& task) { core_.waiter.defer(task); }
 

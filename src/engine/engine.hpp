@@ -7,6 +7,7 @@
 
 #include <array>
 #include <cstdint>
+#include <functional>
 #include <optional>
 
 #include "base/clock.hpp"
@@ -40,11 +41,22 @@ class Engine {
   explicit Engine(Core& core);
 
   ProcessId self() const;
-  // Makes the peer's record on first use, and connects to nobody. The record is never freed.
+  // Makes the peer's record on first use, and connects to nobody. The record lasts until
+  // forget_idle_peers(), or for as long as it is held.
   Peer& peer(ProcessId id) {
     const Recent& recent = recent_[id.index % recent_.size()];
     return recent.peer && recent.id.bits() == id.bits() ? *recent.peer : find_peer(id);
   }
+
+  Peer& hold(ProcessId id);
+  static void let_go(Peer& peer);
+  void forget_idle_peers();
+  // Closes the channel to that process, unless its record is held.
+  void part_from(ProcessId id);
+  // It has finalized or is lost, as far as is known here.
+  static bool is_gone(const Peer& peer);
+  // Whether a send to `peer` in the one context, or a receive from it in the other, is under way.
+  bool is_busy_with(Peer& peer, ContextId send_context, ContextId receive_context);
 
   // Sends at once and needs no transfer, if the message is small and nothing stands in the way.
   // If not, it does nothing and returns false.
@@ -85,6 +97,8 @@ class Engine {
   void wait(const Transfer& transfer) {
     wait_until([&] { return transfer.done(); });
   }
+  // Lets go of the gate for a call that may block. The control thread makes progress meanwhile.
+  void outside(const std::function<void()>& call);
   // Wakes sleeping threads, after a change to their condition that the engine did not make.
   void notify();
 

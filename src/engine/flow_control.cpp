@@ -30,7 +30,13 @@ void FlowControl::open_account(Peer& peer) {
 void FlowControl::close_account(Peer& peer) {
   if (std::exchange(peer.account.is_open, false)) --open_accounts_;
   hungry_.remove(peer);
+  void_credit(peer);
+}
+
+void FlowControl::void_credit(Peer& peer) {
   committed_bytes_ -= std::exchange(peer.account.credit_bytes, 0);
+  peer.account.units_owed = 0;
+  peer.out.credit_bytes = 0;
   released_ = true;
 }
 

@@ -19,6 +19,8 @@ class FlowControl {
   // Gives a peer its first credit, or what it lacks, as it attaches.
   void open_account(Peer& peer);
   void close_account(Peer& peer);
+  // The channel has closed, and with it the credit in both directions.
+  void void_credit(Peer& peer);
 
   // An eager message has arrived.
   void spend(Peer& peer, Count cost) {

@@ -1,7 +1,7 @@
 // The three messages that open a channel: HELLO, WELCOME (or BUSY) and ACK.
 //
-// Each is signed with the job's secret, over the nonce of the one before, so that neither side can
-// be played by a stranger or by a recording.
+// Each is signed with the job's secret, or two jobs' common key, over the nonce of the one before,
+// so that neither side can be played by a stranger or by a recording.
 #pragma once
 
 #include <array>

@@ -7,6 +7,14 @@ namespace shoal::engine {
 using Outcome = transport::Connection::Outcome;
 using Kind = Greeting::Kind;
 
+std::optional<Secret> Identity::key_for(std::uint32_t job) const {
+  if (job == id.job) return secret;
+  const auto lower = cards.find(std::min(job, id.job));
+  const auto higher = cards.find(std::max(job, id.job));
+  if (lower == cards.end() || higher == cards.end()) return std::nullopt;
+  return prove(lower->second.key, std::as_bytes(std::span(higher->second.key)));
+}
+
 Handshake Handshake::dialled(std::unique_ptr<transport::Connection> connection,
                              const Identity& self, ProcessId peer, std::uint32_t peer_epoch) {
   Handshake handshake(std::move(connection), self, Step::send_hello);
@@ -22,7 +30,9 @@ Handshake Handshake::accepted(std::unique_ptr<transport::Connection> connection,
 
 Outcome Handshake::send(Kind kind) {
   Greeting greeting{.kind = kind, .to_epoch = peer_epoch_, .from = self_->id, .to = peer_id_};
-  greeting.sign(self_->secret, received_.nonce);
+  const std::optional<Secret> key = self_->key_for(peer_id_.job);
+  if (!key) return Outcome::failed;
+  greeting.sign(*key, received_.nonce);
   sent_nonce_ = greeting.nonce;
   return connection_->send(std::as_bytes(std::span(&greeting, 1)));
 }
@@ -53,7 +63,8 @@ Handshake::Event Handshake::receive() {
 }
 
 Handshake::Event Handshake::judge() {
-  if (!received_.is_genuine(self_->secret, sent_nonce_) || received_.to != self_->id) {
+  const std::optional<Secret> key = self_->key_for(received_.from.job);
+  if (!key || !received_.is_genuine(*key, sent_nonce_) || received_.to != self_->id) {
     return Event::failed;
   }
   if (step_ == Step::await_hello) {

@@ -1,9 +1,12 @@
 // The greetings on one connection, from either side. Whom to welcome is the Connector's choice.
 #pragma once
 
+#include <map>
 #include <memory>
+#include <optional>
 
 #include "base/clock.hpp"
+#include "control/ports.hpp"
 #include "engine/greeting.hpp"
 #include "transport/channel.hpp"
 
@@ -16,13 +19,18 @@ struct Identity {
   std::uint32_t epoch = 0;
   HostId host{};
   Secret secret{};
+  // By job: of those that this process has dealings with, its own among them.
+  std::map<std::uint32_t, control::JobCard> cards = {};
+
+  // What signs the greetings between this process and one of that job, if they may meet.
+  std::optional<Secret> key_for(std::uint32_t job) const;
 };
 
 class Handshake {
  public:
   enum class Event : std::uint8_t {
     none,
-    hello,        // from a process of the job: answer with welcome() or refuse()
+    hello,        // from a process that we may meet: answer with welcome() or refuse()
     established,  // open() may follow
     busy,         // the peer is there, but does not take this connection
     other_build,  // see their_preamble()

@@ -1,5 +1,6 @@
-// All that the engine knows of one other process. Queues, tickets and credit belong to the pair of
-// ids and outlive any channel; only `Link` changes with a detach.
+// All that the engine knows of one other process. Queues and tickets belong to the pair of ids and
+// outlive any channel. Credit ends with its channel, so a detached pair with no message between
+// them has no state, and either may forget the other.
 #pragma once
 
 #include <array>
@@ -16,6 +17,8 @@ class Core;
 
 // The sender's side. See sender.hpp.
 struct Outbox {
+  bool is_sending() const { return !queued.empty() || !announced.empty() || !streaming.empty(); }
+
   // The channel, while it is attached and nothing waits to be written: a send may go straight in.
   transport::Channel* clear_channel = nullptr;
   Count credit_bytes = 0;
@@ -44,6 +47,7 @@ struct Inbox {
 
   List<Transfer> pulling;  // in the order of the pulls
   std::uint32_t posted_receives = 0;
+  std::uint64_t messages = 0;  // that have no receive yet
 };
 
 // What this process has promised the peer. See flow_control.hpp.
@@ -121,6 +125,7 @@ struct Peer final : transport::Reader,
   Account account;
   Inbox in;
   Link link;
+  std::uint32_t holders = 0;  // see Engine::hold()
 };
 
 }  // namespace shoal::engine

@@ -9,13 +9,6 @@
 
 namespace shoal::engine {
 
-// The engine's own receive of a message, into the pool.
-struct Fetch : Transfer {
-  Message* message = nullptr;
-  ReceivePool::Payload payload;
-  Transfer* receive = nullptr;  // if one has matched the message meanwhile
-};
-
 namespace {
 
 using Stage = Transfer::Stage;
@@ -205,6 +198,7 @@ Message& Receiver::new_message(Peer& from, const Frame& frame) {
   message.envelope = frame.envelope;
   message.peer = &from;
   message.bytes = frame.bytes;
+  ++from.in.messages;
   ++message_count_;
   core_.note_memory_use();
   return message;
@@ -217,6 +211,7 @@ void Receiver::discard(Message& message) {
     pool_.free({message.payload, message.pooled}, message.bytes);
     core_.flow.release(from, cost_of(message.bytes));
   }
+  --from.in.messages;
   --message_count_;
   if (spare_count_ == spare_messages_max) return delete &message;
   spare_.push_back(message);
@@ -227,6 +222,10 @@ void Receiver::fetch(Message& message) {
   Peer& from = *message.peer;
   from.account.fetchable.remove(message);
   const std::uint32_t ticket = message.ticket;
+  pull(prepare_fetch(message), from, ticket);
+}
+
+Fetch& Receiver::prepare_fetch(Message& message) {
   auto* fetch = new Fetch;
   fetch->message = &message;
   fetch->payload = pool_.allocate(message.bytes);
@@ -236,7 +235,7 @@ void Receiver::fetch(Message& message) {
   describe_match(*fetch, message.envelope, message.bytes);
   fetch->observer = this;
   core_.note_memory_use();
-  pull(*fetch, from, ticket);
+  return *fetch;
 }
 
 void Receiver::transfer_done(Transfer& transfer) {
@@ -255,6 +254,18 @@ void Receiver::transfer_done(Transfer& transfer) {
     claimed_.remove(message);
     deliver(*fetch->receive, message);
   }
+}
+
+bool Receiver::is_receiving(Peer& peer, std::optional<ContextId> context) {
+  const auto counts = [&](const Transfer* receive) {
+    if (receive && receive->observer == this) receive = static_cast<const Fetch*>(receive)->receive;
+    return receive && (!context || receive->envelope.context == *context);
+  };
+  for (const Transfer& receive : peer.in.pulling) {
+    if (counts(&receive)) return true;
+  }
+  return counts(peer.in.target) || (peer.in.posted_receives > 0 && !peer.link.is_gone() &&
+                                    std::ranges::any_of(posted_.posted_for(peer), counts));
 }
 
 void Receiver::give_back_memory() {

@@ -10,6 +10,13 @@
 
 namespace shoal::engine {
 
+// The engine's own receive of a message, into the pool.
+struct Fetch : Transfer {
+  Message* message = nullptr;
+  ReceivePool::Payload payload;
+  Transfer* receive = nullptr;  // if one has matched the message meanwhile
+};
+
 class Receiver final : Observer {
  public:
   Receiver(Core& core, const Settings& settings) : core_(core), pool_(settings) {}
@@ -35,6 +42,14 @@ class Receiver final : Observer {
   void drop_partial_message(Peer& peer);
 
   void give_back_memory();
+
+  // Whether the program has a receive under way from `peer`, in that context or in any.
+  bool is_receiving(Peer& peer, std::optional<ContextId> context);
+  bool has_claimed_messages() const { return !claimed_.empty(); }
+  // The unmatched messages, for another process to go on with. See legacy.hpp.
+  void bequeath(std::string& row);
+  void inherit(std::string_view& row);
+  void on_stalled(Peer& from);
   Count message_count() const { return message_count_; }
   std::uint32_t wildcard_receives() const { return wildcard_receives_; }
   const ReceivePool& pool() const { return pool_; }
@@ -45,7 +60,6 @@ class Receiver final : Observer {
   void on_eager(Peer& from, const Frame& frame);
   void on_announce(Peer& from, const Frame& frame);
   void on_data(Peer& from, const Frame& frame);
-  void on_stalled(Peer& from);
   void on_cancel(Peer& from, const Frame& frame);
   void end_frame(Peer& from);
   void transfer_done(Transfer& transfer) override;
@@ -59,6 +73,7 @@ class Receiver final : Observer {
 
   Message& new_message(Peer& from, const Frame& frame);
   void discard(Message& message);
+  Fetch& prepare_fetch(Message& message);
 
   Core& core_;
   PostedReceives posted_;

@@ -3,14 +3,16 @@
 #include "mpi/attr/attributes.hpp"
 #include "mpi/coll/state.hpp"
 #include "mpi/comm/communicator.hpp"
+#include "mpi/dynamic/lineage.hpp"
 #include "mpi/p2p/state.hpp"
 
 namespace shoal::mpi {
 
-Instance::Instance(engine::Engine& message_engine, Startup start)
+Instance::Instance(engine::Engine& message_engine, Agency& its_agency, Startup start)
     : engine(message_engine),
+      agency(its_agency),
       startup(std::move(start)),
-      host(startup.hosts.at(engine.self().index)),
+      host(startup.hosts.at(engine.self().index - startup.first)),
       crowded(startup.crowded),
       contexts(make_ref<ContextPool>()),
       planner(std::make_unique<Planner>([this](const auto& done) { engine.wait_until(done); })),
@@ -19,16 +21,19 @@ Instance::Instance(engine::Engine& message_engine, Startup start)
       point_to_point(std::make_unique<PointToPointState>(*this)),
       attributes(std::make_unique<Attributes>()),
       // Being the first to take contexts, the world has the same ones in every process.
-      world(make_ref<Communicator>(*this,
-                                   make_ref<Group>(ProcessId{engine.self().job, 0}, startup.size),
-                                   make_ref<Plan>(startup.hosts, crowded))),
+      world(make_ref<Communicator>(
+          *this, make_ref<Group>(ProcessId{engine.self().job, startup.first}, startup.size),
+          make_ref<Plan>(startup.hosts, crowded))),
       self(make_ref<Communicator>(*this, make_ref<Group>(engine.self(), 1),
-                                  make_ref<Plan>(std::vector{host}, crowded))) {
+                                  make_ref<Plan>(std::vector{host}, crowded))),
+      lineage(std::make_unique<Lineage>()) {
   world->name = "MPI_COMM_WORLD";
   self->name = "MPI_COMM_SELF";
 }
 
-Instance::~Instance() = default;
+Instance::~Instance() {
+  while (!communicators.empty()) communicators.pop_front();
+}
 
 void Instance::finalize() {
   attributes->erase_all(*self);
@@ -36,14 +41,21 @@ void Instance::finalize() {
   point_to_point->finalize();
 }
 
-std::vector<std::uint32_t> Instance::companions() {
-  in_transit = true;
+std::vector<std::uint32_t> Instance::companions(bool binding) {
+  in_transit |= binding;
   return ties->of(engine.self());
 }
 
 void Instance::end_transit() {
   in_transit = false;
   engine.notify();
+}
+
+bool Instance::is_connected_to_another_job() {
+  for (const Communicator& comm : communicators) {
+    if (!comm.is_within_job()) return true;
+  }
+  return false;
 }
 
 std::vector<control::PlanChange> Instance::propose_plans(const control::step::Propose& news) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "base/ids.hpp"
+#include "base/list.hpp"
 #include "base/object.hpp"
 #include "control/operations.hpp"
 #include "engine/engine.hpp"
@@ -13,6 +14,8 @@
 
 namespace shoal::mpi {
 
+class Agency;      // mpi/dynamic/agency.hpp
+struct Lineage;    // mpi/dynamic/lineage.hpp
 class Attributes;  // mpi/attr/attributes.hpp
 class Communicator;
 class Companions;
@@ -23,7 +26,8 @@ class CollectiveState;    // mpi/coll/state.hpp
 
 // Where this process stands in its job at the start.
 struct Startup {
-  // MPI_COMM_WORLD is the ids {job, 0} to {job, size - 1}; the rank is engine.self().index.
+  // MPI_COMM_WORLD is `size` ids of the job, from the number `first` on.
+  std::uint32_t first = 0;
   int size = 1;
   std::vector<HostId> hosts;  // by rank
   bool crowded = false;       // some host has more ranks than cores; the same on every rank
@@ -35,7 +39,7 @@ struct Startup {
 
 class Instance {
  public:
-  Instance(engine::Engine& message_engine, Startup start);
+  Instance(engine::Engine& message_engine, Agency& its_agency, Startup start);
   ~Instance();
 
   // MPI_Finalize's work in this layer: delete callbacks, buffered sends and freed requests.
@@ -43,22 +47,26 @@ class Instance {
 
   // For the control thread, when ranks move. None of them waits.
 
-  // The job-wide numbers of the others in this process's MPI_COMM_TYPE_SHARED communicators. It
-  // gains no others until end_transit(), which always follows.
-  std::vector<std::uint32_t> companions();
+  // The job-wide numbers of the others in this process's MPI_COMM_TYPE_SHARED communicators. If
+  // `binding`, it gains no others until end_transit().
+  std::vector<std::uint32_t> companions(bool binding);
   void end_transit();
+  // Whether a communicator has members in another job.
+  bool is_connected_to_another_job();
   // Says when each communicator whose plan is outdated could take a new one. Until adopt_plans(),
   // which always follows, none of them starts that collective.
   std::vector<control::PlanChange> propose_plans(const control::step::Propose& news);
   void adopt_plans(const std::vector<control::PlanChange>& changes);
 
   engine::Engine& engine;
+  Agency& agency;
   const Startup startup;
   // Where this process runs now. It goes into the plan of each new communicator.
   HostId host;
   bool crowded;
   bool in_transit = false;
   std::uint32_t cards_given = 0;
+  List<Communicator, Communicator> communicators;  // all but local sides
   Ref<ContextPool> contexts;
   std::unique_ptr<Planner> planner;
   std::unique_ptr<Companions> ties;
@@ -68,6 +76,7 @@ class Instance {
   std::unique_ptr<Attributes> attributes;
   Ref<Communicator> world;
   Ref<Communicator> self;
+  std::unique_ptr<Lineage> lineage;
 };
 
 }  // namespace shoal::mpi

@@ -60,7 +60,8 @@ void ControlThread::take_turn(News& news, Instant now) {
 }
 
 ControlThread::News ControlThread::wait(Instant until) const {
-  std::array<pollfd, 4> sources{{{duties_.daemon ? duties_.daemon->descriptor() : -1, POLLIN, 0},
+  DaemonLink* const daemon = duties_.daemon;
+  std::array<pollfd, 4> sources{{{daemon ? daemon->descriptor() : -1, POLLIN, 0},
                                  {duties_.network_events, POLLIN, 0},
                                  {duties_.alarm.descriptor(), POLLIN, 0},
                                  {duties_.bell.descriptor(), POLLIN, 0}}};
@@ -76,7 +77,7 @@ ControlThread::News ControlThread::wait(Instant until) const {
   news.alarm = sources[2].revents != 0;
   news.bell = sources[3].revents != 0;
   if (sources[0].revents != 0) {
-    news.message = duties_.daemon->receive();
+    news.message = daemon->receive();
     // Nobody is left to end this rank with its job.
     if (!news.message) ::kill(::getpid(), SIGKILL);
   }

@@ -6,6 +6,7 @@
 // signals.
 #pragma once
 
+#include <atomic>
 #include <functional>
 #include <optional>
 #include <random>
@@ -41,7 +42,7 @@ class ControlThread {
     Alarm& alarm;
     const Bell& bell;
     int network_events;
-    DaemonLink* daemon;  // null in a job of its own
+    const std::atomic<DaemonLink*>& daemon;  // null in a job of its own; the bell follows a change
     std::uint64_t detach_seed;
   };
 

@@ -10,6 +10,7 @@
 #include "base/error.hpp"
 #include "base/version.hpp"
 #include "base/words.hpp"
+#include "rank/singleton.hpp"
 
 namespace shoal::rank {
 namespace {
@@ -45,11 +46,10 @@ Fd connect_to(std::string_view name) {
   return socket;
 }
 
-// A program that this one runs must find the new daemon. Another thread may be reading the
-// environment, so the value is overwritten where it is.
-void rename_daemon_in_environment(const std::string& name) {
-  char* const value = std::getenv(control::daemon_socket_variable);
-  if (value && std::strlen(value) == name.size()) name.copy(value, name.size());
+// Another thread may be reading the environment, so the value is overwritten where it is.
+void overwrite_variable(const char* name, const std::string& words) {
+  char* const value = std::getenv(name);
+  if (value && std::strlen(value) == words.size()) words.copy(value, words.size());
 }
 
 }  // namespace
@@ -62,17 +62,45 @@ std::optional<DaemonLink> DaemonLink::join() {
     return std::nullopt;
   }
   DaemonLink link(connect_to(name));
-  link.send(control::Join{protocol_number,
-                          static_cast<std::uint32_t>(parse_number(index, 0, UINT32_MAX))});
-  std::optional<control::ToRank> answer = link.receive();
-  if (answer && std::holds_alternative<control::Admitted>(*answer)) {
-    link.admission_ = std::get<control::Admitted>(std::move(*answer));
-    return link;
+  const auto number = static_cast<std::uint32_t>(parse_number(index, 0, UINT32_MAX));
+  if (const std::optional<control::Refused> refusal = link.enter(number)) {
+    if (refusal->nested) return std::nullopt;
+    fail(ErrorClass::other, "cannot join the job: {}", refusal->reason);
   }
-  const auto* refusal = answer ? std::get_if<control::Refused>(&*answer) : nullptr;
-  if (refusal && refusal->nested) return std::nullopt;
-  fail(ErrorClass::other, "cannot join the job: {}",
-       refusal ? refusal->reason : "its daemon has gone");
+  // An MPI program that this one runs must be seen to be its child.
+  if (control::is_candidate(number)) {
+    overwrite_variable(control::process_index_variable,
+                       text("{:0{}}", link.admission_.self.index, std::strlen(index)));
+  }
+  return link;
+}
+
+DaemonLink DaemonLink::found_job(std::uint32_t job) {
+  DaemonLink link(connect_to(start_coordinator(job)));
+  if (const std::optional<control::Refused> refusal = link.enter(0)) {
+    fail(ErrorClass::other, "cannot join the mpiexec that was started: {}", refusal->reason);
+  }
+  return link;
+}
+
+std::optional<control::Refused> DaemonLink::enter(std::uint32_t index) {
+  send(control::Join{protocol_number, index});
+  while (std::optional<control::ToRank> message = receive()) {
+    if (auto* const refusal = std::get_if<control::Refused>(&*message)) return std::move(*refusal);
+    if (auto* const admission = std::get_if<control::Admitted>(&*message)) {
+      admission_ = std::move(*admission);
+      return std::nullopt;
+    }
+    const auto& step = std::get<control::Step>(*message);
+    control::StepDone done{step.operation, step.kind()};
+    try {
+      inheritance_.add(std::get<control::step::Feed>(step.what).piece);
+    } catch (const std::bad_alloc&) {
+      done.failures = {"has no memory for what is handed over"};
+    }
+    send(done);
+  }
+  return control::Refused{false, "its daemon has gone"};
 }
 
 void DaemonLink::send(const control::FromRank& message) const {
@@ -112,7 +140,8 @@ control::Arrived DaemonLink::reconnect(const Fd& socket) {
   std::optional<control::ToRank> first = receive();
   auto* const arrived = first ? std::get_if<control::Arrived>(&*first) : nullptr;
   if (!arrived) fail(ErrorClass::other, "the daemon of this rank's new host has gone");
-  rename_daemon_in_environment(arrived->daemon_socket);
+  // A program that this one runs must find the new daemon.
+  overwrite_variable(control::daemon_socket_variable, arrived->daemon_socket);
   return std::move(*arrived);
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/fd.hpp"
 #include "control/rank_messages.hpp"
+#include "rank/succession.hpp"
 
 namespace shoal::rank {
 
@@ -13,9 +14,15 @@ class DaemonLink {
  public:
   // Joins the job that the environment names. There is none for a program that was started without
   // mpiexec, or by a rank. Throws an Error if the daemon refuses.
+  // A candidate waits here until it is a rank.
   static std::optional<DaemonLink> join();
+  // For a program that was started without mpiexec: starts one, as the coordinator of a job whose
+  // rank 0 is this process.
+  static DaemonLink found_job(std::uint32_t job);
 
   const control::Admitted& admission() const { return admission_; }
+  // What a replacement has been fed.
+  Inheritance& inheritance() { return inheritance_; }
   int descriptor() const { return socket_.get(); }
 
   // A thread without the gate may send only an Abort. A daemon that has gone shows in receive().
@@ -30,11 +37,14 @@ class DaemonLink {
 
  private:
   explicit DaemonLink(Fd socket) : socket_(std::move(socket)) {}
+  // Gives the refusal, if any.
+  std::optional<control::Refused> enter(std::uint32_t index);
   bool read_exactly(void* data, std::size_t bytes);
 
   Fd socket_;
   std::vector<Fd> enclosures_;
   control::Admitted admission_;
+  Inheritance inheritance_;
 };
 
 }  // namespace shoal::rank

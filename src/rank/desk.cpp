@@ -27,14 +27,31 @@ void Desk::set_notice_callback(int tag, NoticeCallback callback) {
   if (callback) notice_callbacks_.emplace(tag, std::move(callback));
 }
 
-control::Outcome Desk::petition(control::Request request) {
-  if (in_callback) fail(ErrorClass::other, "a callback may not wait for an operation on the job");
+control::Outcome Desk::petition(control::Wish wish) {
+  const std::uint64_t ticket = submit(std::move(wish));
   std::unique_lock lock(mutex_);
+  for (;; answered_.wait(lock)) {
+    if (std::optional<control::Outcome> outcome = take_outcome(ticket)) return std::move(*outcome);
+  }
+}
+
+std::uint64_t Desk::submit(control::Wish wish) {
+  if (in_callback) fail(ErrorClass::other, "a callback may not wait for an operation on the job");
+  const std::lock_guard lock(mutex_);
   if (closed_because_) fail(ErrorClass::other, "{}", closed_because_);
-  const auto entry = pending_.emplace(++last_ticket_, Pending{std::move(request)}).first;
+  pending_.emplace(++last_ticket_, Pending{std::move(wish)});
   ring_();
-  answered_.wait(lock, [&] { return entry->second.outcome || closed_because_; });
-  return pending_.extract(entry).mapped().outcome.value_or(
+  return last_ticket_;
+}
+
+std::optional<control::Outcome> Desk::collect(std::uint64_t ticket) {
+  const std::lock_guard lock(mutex_);
+  return take_outcome(ticket);
+}
+
+std::optional<control::Outcome> Desk::take_outcome(std::uint64_t ticket) {
+  if (!pending_.at(ticket).outcome && !closed_because_) return std::nullopt;
+  return pending_.extract(ticket).mapped().outcome.value_or(
       control::Outcome{ErrorClass::other, {"MPI_Finalize was called meanwhile"}});
 }
 
@@ -92,7 +109,7 @@ std::vector<control::Petition> Desk::take_petitions() {
   const std::lock_guard lock(mutex_);
   std::vector<control::Petition> petitions;
   for (auto& [ticket, pending] : pending_) {
-    if (!std::exchange(pending.taken, true)) petitions.push_back({ticket, pending.request});
+    if (!std::exchange(pending.taken, true)) petitions.push_back({ticket, pending.wish});
   }
   return petitions;
 }

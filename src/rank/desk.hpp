@@ -35,7 +35,10 @@ class Desk {
   // It replaces the tag's callback; an empty one removes it.
   void set_notice_callback(int tag, NoticeCallback callback);
   // Waits for the operation's end. Throws an Error if there is no job to ask, or from a callback.
-  control::Outcome petition(control::Request request);
+  control::Outcome petition(control::Wish wish);
+  // The same in two parts, for a caller that waits in its own way.
+  std::uint64_t submit(control::Wish wish);
+  std::optional<control::Outcome> collect(std::uint64_t ticket);
 
   // For the rank.
 
@@ -57,10 +60,12 @@ class Desk {
 
  private:
   struct Pending {
-    control::Request request;
+    control::Wish wish;
     bool taken = false;
     std::optional<control::Outcome> outcome = {};
   };
+
+  std::optional<control::Outcome> take_outcome(std::uint64_t ticket);
 
   std::mutex mutex_;
   std::condition_variable answered_;

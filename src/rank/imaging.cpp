@@ -32,6 +32,10 @@ void Imaging::start(std::function<image::Failures()> work) {
       [this, failures] { participant_.image_done(std::move(*failures)); });
 }
 
+void Imaging::refuse(const char* reason) {
+  start([reason] { return image::Failures{reason}; });
+}
+
 void Imaging::start_survey(const control::step::Offer& offer) {
   start([options = options_for(offer)] { return image::find_obstacles(options); });
 }
@@ -39,7 +43,7 @@ void Imaging::start_survey(const control::step::Offer& offer) {
 void Imaging::start_offer(control::OperationId operation, const control::step::Offer& offer) {
   std::vector<Fd>& given = descriptors_[operation];
   // The kernel drops those for which there is no number.
-  if (given.size() != 2) return start([] { return image::Failures{"is out of descriptors"}; });
+  if (given.size() != 2) return refuse("is out of descriptors");
   saver_ =
       std::make_shared<image::Saver>(std::move(given[0]), std::move(given[1]), options_for(offer));
   start([saver = saver_] { return saver->offer(); });

@@ -21,6 +21,8 @@ class Imaging {
   void start_survey(const control::step::Offer& offer);
   void start_offer(control::OperationId operation, const control::step::Offer& offer);
   void start_copy();
+  // In place of any of those.
+  void refuse(const char* reason);
   void drop(control::OperationId operation);
 
   void collect() { errands_.collect(); }

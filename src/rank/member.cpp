@@ -5,15 +5,25 @@
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+#include "engine/legacy.hpp"
+#include "mpi/dynamic/heritage.hpp"
+#include "mpi/dynamic/lineage.hpp"
+#include "mpi/dynamic/resize.hpp"
+#include "mpi/dynamic/spawn.hpp"
+#include "mpi/p2p/state.hpp"
+#include "rank/singleton.hpp"
 
 namespace shoal::rank {
 namespace {
 
+constexpr const char* connected = "is connected to another job; disconnect from it first";
+
 control::Admitted job_of_one() {
   control::Admitted admission;
-  admission.self.job = std::bit_cast<std::uint32_t>(random_token<std::array<unsigned char, 4>>());
+  admission.self.job = static_cast<std::uint32_t>(random_number());
   admission.secret = random_token<Secret>();
   admission.placement = {{HostId{}, 1}};
+  admission.universe_size = std::max(std::thread::hardware_concurrency(), 1U);
   return admission;
 }
 
@@ -24,8 +34,17 @@ std::vector<std::string> own_command() {
   return words;
 }
 
-mpi::Startup startup_of(const control::Admitted& admission, mpi::ThreadLevel thread_level) {
+engine::Core::Setup setup_of(const control::Admitted& admission, const Settings& settings) {
+  engine::Core::Setup setup;
+  setup.self = {admission.self, 0, admission.host, admission.secret};
+  setup.settings = settings;
+  return setup;
+}
+
+mpi::Startup startup_of(const control::Admitted& admission, mpi::ThreadLevel thread_level,
+                        std::string_view& record) {
   mpi::Startup startup;
+  startup.first = admission.first;
   for (const control::HostRun& run : admission.placement) {
     startup.hosts.insert(startup.hosts.end(), run.ranks, run.host);
   }
@@ -35,6 +54,7 @@ mpi::Startup startup_of(const control::Admitted& admission, mpi::ThreadLevel thr
   startup.universe_size = static_cast<int>(admission.universe_size);
   startup.thread_level = thread_level;
   startup.command = own_command();
+  if (!record.empty()) mpi::inherit_place(startup, record);
   return startup;
 }
 
@@ -47,26 +67,30 @@ Member::Member(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk, vo
       settings_(read_settings([](const char* name) { return std::getenv(name); })),
       daemon_(DaemonLink::join()),
       admission_(daemon_ ? daemon_->admission() : job_of_one()),
-      startup_(startup_of(admission_, thread_level)),
+      record_(daemon_ ? daemon_->inheritance().take_record() : std::string()),
+      startup_(startup_of(admission_, thread_level, unread_record_)),
       network_(transport::HostNetwork::create(settings_)),
-      core_({.self = {admission_.self, 0, startup_.hosts.at(admission_.self.index),
-                      admission_.secret},
-             .settings = settings_,
-             .tuning = {}},
-            *network_, *this, gate),
+      core_(setup_of(admission_, settings_), *network_, *this, gate),
       engine_(core_),
-      instance_(engine_, startup_),
+      instance_(engine_, *this, startup_),
       participant_(core_, *this, settings_.operation_timeout),
       imaging_(settings_, participant_, bell_),
       callbacks_("shoal-callbacks", bell_) {
   suit(admission_.neighbourhood);
-  const bool one_host = std::ranges::count(startup_.hosts, instance_.host) == startup_.size;
-  participant_.begin(!one_host || admission_.widened, admission_.paused);
+  instance_.host = admission_.host;
+  if (admission_.origin == control::Origin::replacement) {
+    mpi::inherit(instance_, unread_record_);
+    engine::inherit(core_, unread_record_);
+    std::string().swap(record_);
+  }
+  participant_.begin(admission_.widened, admission_.paused);
+  // Another job may have ended while no process held this rank.
+  for (const auto& [job, card] : core_.connector.self().cards) watch(card);
   // Before there is a second thread, for then the kernel takes milliseconds over it.
   gate.set_single_threaded(thread_level != mpi::ThreadLevel::multiple);
-  control_thread_.emplace(ControlThread::Duties{
-      gate, core_, participant_, *this, alarm_, *bell_, network_->event_descriptor(),
-      daemon_ ? &*daemon_ : nullptr, settings_.detach_seed});
+  control_thread_.emplace(ControlThread::Duties{gate, core_, participant_, *this, alarm_, *bell_,
+                                                network_->event_descriptor(), link_,
+                                                settings_.detach_seed});
   desk.open([bell = bell_] { bell->ring(); });
 }
 
@@ -76,7 +100,14 @@ Member::~Member() {
   gate_.set_single_threaded(false);
 }
 
-// Until all ranks have come this far, a peer may still need this one: to cancel a send, say.
+void Member::meet_parents() {
+  const ProcessId root{admission_.self.job, admission_.parent};
+  if (admission_.origin == control::Origin::spawn) mpi::meet_parents(instance_, root);
+  if (admission_.origin == control::Origin::resize) mpi::prepare_to_join(instance_, root);
+}
+
+// Until the ranks of its world have come this far, a peer may still need this one: to cancel a
+// send, say.
 void Member::finalize() {
   instance_.finalize();
   if (daemon_) {
@@ -86,8 +117,10 @@ void Member::finalize() {
     engine_.wait_until([&] { return all_finishing_ && participant_.is_idle(); });
     core_.connector.begin_leaving();
     engine_.wait_until([&] { return core_.connector.has_left(); });
+    participant_.end();
     report(control::Finalize{});
     engine_.wait_until([&] { return released_; });
+    await_coordinator_at_exit();
   }
   control_thread_.reset();
 }
@@ -96,8 +129,8 @@ void Member::abort(int status, const std::string& reason) {
   // Not every stream: another thread may hold standard input's lock for ever.
   std::fflush(stdout);
   std::fflush(stderr);
-  if (daemon_) {
-    daemon_->send(control::Abort{status, reason});
+  if (const DaemonLink* const daemon = link_) {
+    daemon->send(control::Abort{status, reason});
   } else if (!reason.empty()) {
     shoal::warn(reason);
   }
@@ -106,6 +139,83 @@ void Member::abort(int status, const std::string& reason) {
 
 void Member::warn(std::string_view message) {
   shoal::warn(text("rank {}: {}", admission_.self.index, message));
+}
+
+// Being replaced.
+
+std::string Member::unfinished_business() {
+  const char* const in_engine = engine::unfinished_business(core_);
+  return in_engine ? in_engine : mpi::unfinished_business(instance_);
+}
+
+void Member::hand_over(std::string_view state, const char* obstacle) {
+  const auto wanted = [&] { return participant_.wants_handover(); };
+  if (!obstacle) {
+    engine_.wait_until(
+        [&] { return instance_.point_to_point->unattended_sends == 0 || !wanted(); });
+  }
+  if (!wanted()) fail(ErrorClass::other, "no replacement is waiting for this rank");
+  const std::string cause = obstacle ? obstacle : unfinished_business();
+  state_to_hand_over_ = state;
+  participant_.hand_over(cause.empty() ? Participant::Failures{} : Participant::Failures{cause});
+  bell_->ring();
+  if (!cause.empty()) fail(ErrorClass::pending, "this rank {}", cause);
+  engine_.wait_until([&] { return released_ || !participant_.is_handing_over(); });
+  if (!released_) fail(ErrorClass::other, "the replacement has failed, and this rank goes on");
+  control_thread_.reset();
+}
+
+// Another thread may have begun something since the program handed over.
+Testament Member::write_testament() {
+  if (const std::string cause = unfinished_business(); !cause.empty()) {
+    throw Error(ErrorClass::pending, cause);
+  }
+  std::string record;
+  mpi::bequeath(instance_, record);
+  engine::bequeath(core_, record);
+  return {std::move(record), state_to_hand_over_};
+}
+
+Inheritance* Member::inheritance() {
+  return admission_.origin == control::Origin::replacement ? &daemon_->inheritance() : nullptr;
+}
+
+// For the MPI layer.
+
+control::Outcome Member::ask(control::Wish wish) {
+  if (!daemon_) found_job();
+  const std::uint64_t ticket = desk_.submit(std::move(wish));
+  send_petitions();
+  std::optional<control::Outcome> outcome;
+  engine_.wait_until([&] { return (outcome = desk_.collect(ticket)).has_value(); });
+  return std::move(outcome.value());
+}
+
+void Member::found_job() {
+  if (core_.connector.is_held()) fail(ErrorClass::other, "the program has paused itself");
+  link_ = &daemon_.emplace(DaemonLink::found_job(admission_.self.job));
+  core_.connector.relocate(instance_.host, daemon_->admission().secret);
+  participant_.begin(false, false);
+  bell_->ring();
+}
+
+void Member::meet(const control::JobCard& card) {
+  if (core_.connector.meet(card)) watch(card);
+}
+
+void Member::watch(const control::JobCard& card) {
+  if (card.job == admission_.self.job) return;
+  report(control::Watch{card});
+  participant_.open_to_other_jobs();
+}
+
+std::vector<control::JobCard> Member::cards_of(const std::set<std::uint32_t>& jobs) const {
+  const auto& known = core_.connector.self().cards;
+  std::vector<control::JobCard> cards;
+  for (const std::uint32_t job : jobs) {
+    if (const auto entry = known.find(job); entry != known.end()) cards.push_back(entry->second);
+  }
+  return cards;
 }
 
 // For the participant.
@@ -120,7 +230,7 @@ void Member::report(const control::FromRank& message) {
 
 control::Address Member::listen(bool for_other_hosts) {
   using transport::Reach;
-  if (startup_.size == 1) return network_->listen(Reach::nobody);
+  if (!daemon_) return network_->listen(Reach::nobody);
   return network_->listen(for_other_hosts ? Reach::other_hosts : Reach::this_host);
 }
 
@@ -140,8 +250,12 @@ bool Member::start_notice(const control::step::Notice& notice) {
 
 void Member::start_offer(control::OperationId operation, const control::step::Offer& offer) {
   checkpoint_ticket_ = offer.ticket;
+  checkpointing_ = offer.checkpoint;
+  if (checkpointing_ && instance_.is_connected_to_another_job()) return imaging_.refuse(connected);
   imaging_.start_offer(operation, offer);
 }
+
+void Member::offer_resize() { instance_.lineage->resize_on_offer = true; }
 
 std::vector<control::PlanChange> Member::propose_plans(const control::step::Propose& news) {
   // It is the first step after a restart, so every rank's AFTER hooks have run.
@@ -167,6 +281,9 @@ void Member::on_message(control::ToRank& message) {
     suit(*neighbourhood);
   } else if (const auto* verdict = std::get_if<control::Verdict>(&message)) {
     desk_.answer(*verdict);
+    engine_.notify();
+  } else if (const auto* loss = std::get_if<control::JobLost>(&message)) {
+    core_.connector.lose_job(loss->card);
   } else if (const auto* inquiry = std::get_if<control::Inquiry>(&message)) {
     control::Standing standing = core_.standing();
     standing.inquiry = inquiry->number;
@@ -181,6 +298,10 @@ void Member::on_message(control::ToRank& message) {
 void Member::on_bell() {
   callbacks_.collect();
   imaging_.collect();
+  send_petitions();
+}
+
+void Member::send_petitions() {
   for (const control::Petition& petition : desk_.take_petitions()) {
     if (daemon_) {
       report(petition);
@@ -193,21 +314,27 @@ void Member::on_bell() {
 // With no coordinator, the ticket serves as the operation's number.
 void Member::serve_alone(const control::Petition& petition) {
   namespace request = control::request;
-  if (const auto* notify = std::get_if<request::Notify>(&petition.request)) {
+  const auto& wish = std::get<control::Request>(petition.wish);
+  if (const auto* notify = std::get_if<request::Notify>(&wish)) {
     participant_.take({petition.ticket, control::step::Notice{notify->tag, notify->data}});
-  } else if (std::holds_alternative<request::Pause>(petition.request)) {
+  } else if (std::holds_alternative<request::Pause>(wish)) {
     participant_.take({petition.ticket, control::step::Pause{}});
-  } else if (std::holds_alternative<request::Resume>(petition.request)) {
+  } else if (std::holds_alternative<request::Resume>(wish)) {
     participant_.take({petition.ticket, control::step::Resume{}});
   } else {
     desk_.answer({petition.ticket,
                   {ErrorClass::unsupported_operation,
-                   {"a program that was not started by mpiexec cannot be moved or checkpointed"}}});
+                   {"a program that was not started by mpiexec cannot be moved or checkpointed, "
+                    "and has no hosts to change"}}});
   }
 }
 
 bool Member::after_turn() {
   if (!std::exchange(freezing_, false)) return false;
+  if (checkpointing_ && instance_.is_connected_to_another_job()) {
+    participant_.image_done({connected});
+    return true;
+  }
   const Fd tether = imaging_.stop_and_copy();
   if (tether && daemon_) arrive(daemon_->reconnect(tether));
   return true;

@@ -1,6 +1,7 @@
 // A process as a member of its job: its parts, and what ties them to the daemon and the transports.
 #pragma once
 
+#include "mpi/dynamic/agency.hpp"
 #include "mpi/instance.hpp"
 #include "rank/control_thread.hpp"
 #include "rank/imaging.hpp"
@@ -9,14 +10,22 @@
 namespace shoal::rank {
 
 // See Process, whose calls these are.
-class Member final : engine::Surroundings, Participant::Effects, ControlThread::Listener {
+class Member final : engine::Surroundings,
+                     mpi::Agency,
+                     Participant::Effects,
+                     ControlThread::Listener {
  public:
   Member(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk, void (*after_move)());
   Member(const Member&) = delete;
   ~Member();
 
   mpi::Instance& instance() { return instance_; }
+  bool has_coordinator() const { return link_ != nullptr; }
+  void meet_parents();
   void finalize();
+  bool wants_handover() const { return participant_.wants_handover(); }
+  void hand_over(std::string_view state, const char* obstacle);
+  Inheritance* inheritance();
   [[noreturn]] void abort(int status, const std::string& reason);
 
  private:
@@ -25,6 +34,10 @@ class Member final : engine::Surroundings, Participant::Effects, ControlThread::
   void look_up(ProcessId process) override { report(control::Lookup{process}); }
   void warn(std::string_view message) override;
   [[noreturn]] void end_job(std::string_view reason) override { abort(1, std::string(reason)); }
+
+  control::Outcome ask(control::Wish wish) override;
+  void meet(const control::JobCard& card) override;
+  std::vector<control::JobCard> cards_of(const std::set<std::uint32_t>& jobs) const override;
 
   void report(const control::FromRank& message) override;
   control::Address listen(bool for_other_hosts) override;
@@ -39,7 +52,11 @@ class Member final : engine::Surroundings, Participant::Effects, ControlThread::
     imaging_.drop(operation);
     instance_.end_transit();
   }
-  std::vector<std::uint32_t> companions() override { return instance_.companions(); }
+  std::vector<std::uint32_t> companions(bool binding) override {
+    return instance_.companions(binding);
+  }
+  void offer_resize() override;
+  Testament write_testament() override;
   std::vector<control::PlanChange> propose_plans(const control::step::Propose& news) override;
   void adopt_plans(const std::vector<control::PlanChange>& changes) override;
 
@@ -47,6 +64,10 @@ class Member final : engine::Surroundings, Participant::Effects, ControlThread::
   void on_bell() override;
   bool after_turn() override;
 
+  void found_job();
+  void watch(const control::JobCard& card);
+  void send_petitions();
+  std::string unfinished_business();
   void serve_alone(const control::Petition& petition);
   void arrive(const control::Arrived& arrival);
   void suit(const control::Neighbourhood& neighbourhood);
@@ -56,7 +77,11 @@ class Member final : engine::Surroundings, Participant::Effects, ControlThread::
   void (*const after_move_)();
   const Settings settings_;
   std::optional<DaemonLink> daemon_;
+  std::atomic<DaemonLink*> link_ = daemon_ ? &*daemon_ : nullptr;  // for other threads
   const control::Admitted admission_;
+  // In a replacement: its predecessor's record, and what is still to be read of it.
+  std::string record_;
+  std::string_view unread_record_ = record_;
   const mpi::Startup startup_;
   Alarm alarm_;
   const std::shared_ptr<const Bell> bell_ = std::make_shared<Bell>();
@@ -69,6 +94,8 @@ class Member final : engine::Surroundings, Participant::Effects, ControlThread::
   Errands callbacks_;
   std::uint64_t checkpoint_ticket_ = 0;
   std::uint64_t restart_ticket_ = 0;  // the same, while a restart owes it an answer
+  std::string_view state_to_hand_over_;
+  bool checkpointing_ = false;
   bool freezing_ = false;
   bool finishing_ = false;
   bool all_finishing_ = false;

@@ -17,7 +17,25 @@ void Participant::begin(bool for_other_hosts, bool paused) {
   publish();
 }
 
+void Participant::open_to_other_jobs() try {
+  widen();
+  for_other_jobs_ = true;
+} catch (const Error&) {
+  // Those on this host can still reach it, and the others will say that they cannot.
+}
+
+void Participant::end() {
+  effects_.stop_listening();
+  core_.connector.hold();
+}
+
 // Events.
+
+void Participant::hand_over(Failures failures) {
+  handing_over_ = failures.empty();
+  answer_.failures = std::move(failures);
+  wait_ = Wait::nothing;
+}
 
 void Participant::callbacks_returned() { --running_callbacks_; }
 
@@ -31,7 +49,11 @@ void Participant::arrived(const control::Arrived& arrival) {
   core_.connector.relocate(arrival.host, arrival.secret);
   // The new process's timer may ring a little before the time that the engine has noted.
   core_.serve_by({});
-  for_other_hosts_ = arrival.several_hosts;
+  if (arrival.restarted) {
+    core_.connector.lose_other_jobs();
+    for_other_jobs_ = false;
+  }
+  for_other_hosts_ = arrival.several_hosts || for_other_jobs_;
   effects_.drop_image(steps_.front().operation);
   steps_ = {{arrival.operation, step::Thaw{}}};
   stage_ = Stage::fresh;
@@ -64,6 +86,7 @@ bool Participant::wait_is_over() {
     case Wait::callbacks: return running_callbacks_ == 0 || refuse_if_callbacks_overdue();
     case Wait::image: return false;
     case Wait::quiet: return is_called_off() || core_.connector.is_quiet();
+    case Wait::program: return is_called_off();
   }
   return false;
 }
@@ -119,17 +142,10 @@ void Participant::go_on(const step::Notice& notice) {
 }
 
 void Participant::go_on(const step::Widen&) {
-  if (for_other_hosts_) return finish();
   try {
-    effects_.listen(true);
-    for_other_hosts_ = true;
+    widen();
   } catch (const Error& error) {
     answer_.failures.push_back(text("cannot listen for other hosts: {}", error.what()));
-  }
-  if (core_.connector.is_held()) {
-    effects_.stop_listening();
-  } else {
-    publish();
   }
   finish();
 }
@@ -155,7 +171,7 @@ void Participant::go_on(const step::Offer& offer) {
     return wait_for(Wait::image, Stage::worked);
   }
   has_image_ = answer_.failures.empty();
-  answer_.companions = effects_.companions();
+  answer_.companions = effects_.companions(true);
   finish();
 }
 
@@ -181,7 +197,8 @@ void Participant::go_on(const step::Freeze&) {
 void Participant::go_on(const step::Thaw&) {
   if (stage_ != Stage::fresh) return finish();
   if (!paused_) release();
-  has_image_ = false;
+  has_image_ = handing_over_ = false;
+  testament_.reset();
   effects_.drop_image(steps_.front().operation);
   run_owed_hooks(owed_after_image_);
   if (!paused_) run_owed_hooks(owed_after_pause_);
@@ -197,6 +214,40 @@ void Participant::go_on(const step::Adopt& decision) {
   effects_.adopt_plans(decision.changes);
   finish();
 }
+
+void Participant::go_on(const step::Survey&) {
+  answer_.companions = effects_.companions(false);
+  finish();
+}
+
+void Participant::go_on(const step::Resize&) {
+  effects_.offer_resize();
+  finish();
+}
+
+void Participant::go_on(const step::Handover&) {
+  if (stage_ == Stage::fresh) return wait_for(Wait::program, Stage::hooked);
+  if (!handing_over_ || is_called_off()) return finish();
+  if (stage_ == Stage::hooked) {
+    hold();
+    return wait_for(Wait::quiet, Stage::held);
+  }
+  try {
+    testament_ = effects_.write_testament();
+    answer_.companions = effects_.companions(true);
+  } catch (const std::exception& error) {
+    answer_.failures = {error.what()};
+  }
+  finish();
+}
+
+void Participant::go_on(const step::Fetch&) {
+  answer_.piece = testament_.value().next_piece();
+  finish();
+}
+
+// Only a candidate is fed, and it has no participant yet.
+void Participant::go_on(const step::Feed&) { finish(); }
 
 // Callbacks.
 
@@ -219,6 +270,23 @@ void Participant::run_owed_hooks(std::optional<Occasion>& owed) {
 }
 
 // Channels.
+
+void Participant::widen() {
+  if (for_other_hosts_) return;
+  std::optional<Error> failure;
+  try {
+    effects_.listen(true);
+    for_other_hosts_ = true;
+  } catch (const Error& error) {
+    failure = error;
+  }
+  if (core_.connector.is_held()) {
+    effects_.stop_listening();
+  } else {
+    publish();
+  }
+  if (failure) throw Error(*failure);
+}
 
 void Participant::publish() {
   effects_.report(

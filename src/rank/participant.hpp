@@ -8,6 +8,7 @@
 
 #include "engine/core.hpp"
 #include "rank/desk.hpp"
+#include "rank/succession.hpp"
 
 namespace shoal::rank {
 
@@ -36,7 +37,11 @@ class Participant {
     virtual void freeze() = 0;
     virtual void drop_image(control::OperationId operation) = 0;
 
-    virtual std::vector<std::uint32_t> companions() = 0;
+    // With `binding`, the rank gains no others until drop_image().
+    virtual std::vector<std::uint32_t> companions(bool binding) = 0;
+    virtual void offer_resize() = 0;
+    // Once the channels are quiet. Throws an Error whose words complete "rank N ...".
+    virtual Testament write_testament() = 0;
     virtual std::vector<control::PlanChange> propose_plans(const control::step::Propose& news) = 0;
     virtual void adopt_plans(const std::vector<control::PlanChange>& changes) = 0;
 
@@ -49,11 +54,19 @@ class Participant {
   // Publishes the rank's first address, unless the job is paused.
   void begin(bool for_other_hosts, bool paused);
 
+  // For a rank that has met another job. Where it cannot listen for other hosts, it stays as it is.
+  void open_to_other_jobs();
+
+  // When the engine has left its peers. Ranks of other worlds may still call, and get no answer.
+  void end();
+
   // After any of these events, advance() is to be called.
   void take(control::Step step) { steps_.push_back(std::move(step)); }
   void callbacks_returned();
   void image_done(Failures failures);
   void arrived(const control::Arrived& arrival);
+  // The program's answer, while wants_handover(): it goes ahead, unless there are failures.
+  void hand_over(Failures failures);
 
   // Goes on as far as it can. Says whether it did anything, which the engine must then follow up.
   bool advance();
@@ -61,11 +74,14 @@ class Participant {
   Instant deadline() const;
   // Whether no step is left. The program is woken when that comes true.
   bool is_idle() const { return steps_.empty(); }
+  bool wants_handover() const { return wait_ == Wait::program; }
+  // From hand_over() until that is taken back. The program is woken then.
+  bool is_handing_over() const { return handing_over_; }
   // Whether it waits for the channels to close.
   bool is_detaching() const { return wait_ == Wait::quiet; }
 
  private:
-  enum class Wait : std::uint8_t { nothing, callbacks, image, quiet };
+  enum class Wait : std::uint8_t { nothing, callbacks, image, quiet, program };
   // How far the first of the steps has come.
   enum class Stage : std::uint8_t { fresh, surveyed, hooked, held, worked };
 
@@ -80,6 +96,11 @@ class Participant {
   void go_on(const control::step::Thaw& step);
   void go_on(const control::step::Propose& step);
   void go_on(const control::step::Adopt& step);
+  void go_on(const control::step::Survey& step);
+  void go_on(const control::step::Resize& step);
+  void go_on(const control::step::Handover& step);
+  void go_on(const control::step::Fetch& step);
+  void go_on(const control::step::Feed& step);
   void wait_for(Wait what, Stage then);
   void finish();
 
@@ -87,6 +108,7 @@ class Participant {
   void count_callbacks(bool started);
   void run_owed_hooks(std::optional<Occasion>& owed);
   bool is_called_off() const;
+  void widen();
   void publish();
   void hold();
   void release();
@@ -105,7 +127,10 @@ class Participant {
   std::optional<Occasion> owed_after_pause_;
   std::optional<Occasion> owed_after_image_;
   bool has_image_ = false;  // its offer was taken, and it has not failed since
+  std::optional<Testament> testament_;
+  bool handing_over_ = false;
   bool for_other_hosts_ = false;
+  bool for_other_jobs_ = false;
   bool paused_ = false;
 };
 

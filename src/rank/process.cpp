@@ -11,6 +11,15 @@ Process::Process(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk,
 Process::~Process() = default;
 
 mpi::Instance& Process::instance() { return member_->instance(); }
+bool Process::has_coordinator() const { return member_->has_coordinator(); }
+void Process::meet_parents() { member_->meet_parents(); }
+bool Process::wants_handover() const { return member_->wants_handover(); }
+Inheritance* Process::inheritance() { return member_->inheritance(); }
+
+void Process::hand_over(std::string_view state, const char* obstacle) {
+  member_->hand_over(state, obstacle);
+}
+
 void Process::finalize() { member_->finalize(); }
 void Process::abort(int status, const std::string& reason) { member_->abort(status, reason); }
 

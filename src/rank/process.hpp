@@ -10,6 +10,7 @@
 
 namespace shoal::rank {
 
+class Inheritance;
 class Member;
 
 // The caller holds `gate` for every call but abort(), the constructor and the destructor too.
@@ -21,6 +22,17 @@ class Process {
   ~Process();
 
   mpi::Instance& instance();
+  bool has_coordinator() const;
+  // The rest of MPI_Init, which may wait for other processes.
+  void meet_parents();
+
+  // Whether a new process waits to take this one's place.
+  bool wants_handover() const;
+  // Leaves the job to it, and only the destructor may follow. If it throws an Error, the process
+  // goes on as a rank. `obstacle`, unless null, completes "rank N ...".
+  void hand_over(std::string_view state, const char* obstacle);
+  // Null unless this process has taken another's place.
+  Inheritance* inheritance();
 
   // Finalizes the instance, delivers what is queued, and leaves the job. Only the destructor may
   // follow.

@@ -16,7 +16,9 @@
 #include "runtime/coordinator/fleet.hpp"
 #include "runtime/coordinator/job.hpp"
 #include "runtime/coordinator/standing_orders.hpp"
+#include "runtime/embassy/embassy.hpp"
 #include "runtime/host_plan.hpp"
+#include "runtime/io/blocking.hpp"
 #include "runtime/io/child.hpp"
 
 namespace shoal::runtime {
@@ -34,10 +36,6 @@ std::uint32_t output_window_bytes(std::size_t ranks) {
   return std::clamp<std::size_t>((16 << 20) / std::max<std::size_t>(ranks, 1), 32 << 10, 512 << 10);
 }
 
-std::uint32_t random_job_id() {
-  return std::bit_cast<std::uint32_t>(random_token<std::array<unsigned char, 4>>());
-}
-
 // As the first program's ranks will see them. A bad one is refused here, once for all ranks.
 Settings job_settings(const JobSpec& spec) {
   return read_settings([&](const char* name) -> const char* {
@@ -51,7 +49,8 @@ Settings job_settings(const JobSpec& spec) {
 // What is the same for all hosts.
 HostPlan common_plan(const JobSpec& spec, const Settings& settings) {
   HostPlan plan;
-  plan.job = spec.restart ? spec.restart->id : random_job_id();
+  plan.job = spec.restart ? spec.restart->id : spec.adopted_job.value_or(random_number());
+  plan.adopts = spec.adopted_job.has_value();
   plan.size = spec.ranks.size();
   plan.universe_size = spec.universe_size;
   for (const RankSpec& rank : spec.ranks) {
@@ -65,12 +64,6 @@ HostPlan common_plan(const JobSpec& spec, const Settings& settings) {
   plan.binding = spec.binding;
   plan.network = settings.netmask;
   plan.survives_failures = spec.on_failure == JobSpec::OnFailure::keep_going;
-  for (const Application& application : spec.applications) {
-    std::error_code ignored;
-    if (std::filesystem::equivalent(application.working_directory, ".", ignored)) {
-      plan.start_directory = application.working_directory;
-    }
-  }
   if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
     plan.terminal = {true, size.ws_row, size.ws_col};
   }
@@ -79,6 +72,21 @@ HostPlan common_plan(const JobSpec& spec, const Settings& settings) {
   }
   plan.output_window_bytes = output_window_bytes(spec.ranks.size());
   return plan;
+}
+
+// The job as a checkpoint keeps it. Its first program stays first, for it is the standbys'.
+JobSpec present_spec(JobSpec spec, const Roster& roster, const SavedJob& saved) {
+  std::map<Program, std::uint32_t> numbers{{roster.first_program, 0}};
+  spec.applications.resize(1);
+  spec.ranks.clear();
+  for (const SavedRank& one : saved.ranks) {
+    const Roster::Rank& rank = roster.ranks[one.index];
+    const auto [entry, is_new] = numbers.try_emplace(rank.program, spec.applications.size());
+    if (is_new) spec.applications.push_back(*rank.program);
+    spec.ranks.push_back({entry->second, rank.host});
+  }
+  spec.standbys = roster.candidates.size() + roster.standbys_missing;
+  return spec;
 }
 
 std::vector<int> signals_to_catch(int checkpoint_signal) {
@@ -100,6 +108,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
         plan_(common_plan(spec, settings_)),
         job_(spec, plan_.job, settings_, *this),
         standing_orders_(loop_, job_, *this, spec.checkpoints, settings_.move_seed),
+        embassy_(loop_, job_, *this, settings_),
         fleet_(loop_, spec.launcher, settings_.netmask, *this),
         output_(loop_, STDOUT_FILENO, {spec.output.label, plan_.output_window_bytes}, *this),
         input_(loop_, [this](HostId host, const control::Input& piece) { send(host, piece); }) {
@@ -121,6 +130,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
       });
     }
     commands_ = CommandServer::create(loop_, spec_, job_);
+    if (spec_.restart) embassy_.restore(spec_.restart->ports);
     job_.begin();
     standing_orders_.begin();
     advance();
@@ -146,7 +156,18 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
     fleet_.cancel(host);
     input_.forget(host);
   }
-  void send(HostId host, const control::Order& order) override { fleet_.send(host, order); }
+  bool daemon_lingers(HostId host) const override { return fleet_.launcher_runs(host); }
+
+  void send(HostId host, const control::Order& order) override {
+    if (host == abroad) return embassy_.tell_visitors(std::get<control::Location>(order));
+    fleet_.send(host, order);
+  }
+
+  void process_gone(std::uint32_t index) override {
+    output_.forget(index);
+    if (separate_errors_) separate_errors_->forget(index);
+    if (!control::is_candidate(index)) embassy_.rank_gone(index);
+  }
   void tell_user(const std::string& message) override {
     errors().add_message("mpiexec: " + message);
   }
@@ -164,11 +185,9 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
     checkpoints_.open(operation, destination, dry_run);
   }
   void commit_checkpoint(control::OperationId operation, const SavedJob& saved) override {
-    JobSpec present = spec_;
-    for (std::uint32_t index = 0; index < present.ranks.size(); ++index) {
-      present.ranks[index].host = host_of(index);
-    }
-    checkpoints_.commit(operation, std::move(present), saved);
+    SavedJob whole = saved;
+    whole.ports = embassy_.record();
+    checkpoints_.commit(operation, present_spec(spec_, job_.roster(), saved), whole);
   }
   void abandon_checkpoint() override { checkpoints_.abandon(); }
   void stored(const Stored& result) {
@@ -194,6 +213,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
     job_.connected(host);
     plan_.host_name = name_of(host);
     plan_.ranks.clear();
+    plan_.adopts &= !job_.roster().started;
     if (!spec_.restart && !job_.roster().started) {
       for (const std::uint32_t index : job_.roster().ranks_on(host)) {
         const control::Newcomer& role = job_.roster().ranks[index].role;
@@ -205,12 +225,18 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
 
   void daemon_reported(HostId host, const control::Report& report) override {
     if (const auto* output = std::get_if<control::Output>(&report)) {
-      (output->stream == control::Stream::output ? output_ : errors()).add(*output);
+      const Roster::Candidate* const candidate = find_candidate(output->index);
+      (output->stream == control::Stream::output ? output_ : errors())
+          .add(*output, candidate ? candidate->label : output->index);
     } else if (const auto* taken = std::get_if<control::InputTaken>(&report)) {
       input_.taken(host, taken->wanted);
-    } else {
+    } else if (!embassy_.handle(host, report)) {
       if (std::holds_alternative<control::Done>(report)) input_.forget(host);
       job_.handle(host, report);
+      const auto* const prepared = std::get_if<control::Prepared>(&report);
+      if (prepared && plan_.adopts && host == HostId{}) {
+        write_all(control::adoption_descriptor, prepared->socket + '\n');
+      }
     }
     advance();
   }
@@ -220,10 +246,14 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
     job_.disconnected(host, cause);
     advance();
   }
-  void launcher_exited() override { advance(); }
+  void launcher_exited() override {
+    job_.on_timer();
+    advance();
+  }
 
   void output_taken(const control::OutputTaken& receipt) override {
-    send(host_of(receipt.index), receipt);
+    if (!control::is_candidate(receipt.index)) return send(host_of(receipt.index), receipt);
+    if (const auto* const candidate = find_candidate(receipt.index)) send(candidate->host, receipt);
   }
   void output_written() override { advance(); }
   void output_failed(int fd, int error) override {
@@ -269,6 +299,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
 
   // Follows the job through its phases. It runs after every event.
   void advance() {
+    embassy_.advance();
     if (phase_ == Phase::starting && job_.running()) begin_running();
     if (phase_ < Phase::ending && job_.ending()) begin_ending();
     if (phase_ < Phase::tidying && job_.over()) begin_tidying();
@@ -279,7 +310,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
   void begin_running() {
     phase_ = Phase::running;
     std::set<HostId> readers;
-    for (std::uint32_t index = 0; index < spec_.ranks.size(); ++index) {
+    for (const std::uint32_t index : job_.roster().present) {
       if (job_.roster().ranks[index].role.reads_input) readers.insert(host_of(index));
     }
     input_.begin(readers);
@@ -307,9 +338,12 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
     if (cut_short_status_) cut_short(*cut_short_status_);
   }
 
-  const std::string& name_of(HostId host) const {
-    return spec_.hosts.at(static_cast<std::size_t>(host)).name;
+  const Roster::Candidate* find_candidate(std::uint32_t index) const {
+    const auto entry = job_.roster().candidates.find(index);
+    return entry == job_.roster().candidates.end() ? nullptr : &entry->second;
   }
+
+  const std::string& name_of(HostId host) const { return job_.roster().name_of(host); }
 
   HostId host_of(std::uint32_t index) const { return job_.roster().ranks.at(index).host; }
 
@@ -319,6 +353,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
   HostPlan plan_;
   Job job_;
   StandingOrders standing_orders_;
+  Embassy embassy_;
   CheckpointDesk checkpoints_{loop_, [this](const Stored& result) { stored(result); }};
   std::unique_ptr<CommandServer> commands_;
   Fleet fleet_;

@@ -45,6 +45,9 @@ class Directory {
     if (entry && entry->fate == control::Fate::running) known_.erase(process);
   }
 
+  // For a process that is gone for good, and whose end is on record elsewhere.
+  void erase(ProcessId process) { known_.erase(process); }
+
   const control::Location& end(ProcessId process, HostId host, control::Fate fate) {
     control::Location& entry = entry_of(process, host);
     if (entry.fate == control::Fate::running) entry.fate = fate;

@@ -144,4 +144,10 @@ std::optional<HostId> HostList::find(std::string_view name) const {
   return entry == ids_.end() ? std::nullopt : std::optional(entry->second);
 }
 
+std::vector<HostSpec> hosts_in(std::string_view list) {
+  HostList hosts;
+  hosts.add_list(list);
+  return hosts.hosts();
+}
+
 }  // namespace shoal::runtime

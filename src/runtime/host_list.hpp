@@ -35,4 +35,7 @@ class HostList {
   std::unordered_map<std::string, HostId> ids_;
 };
 
+// Those of such a list.
+std::vector<HostSpec> hosts_in(std::string_view list);
+
 }  // namespace shoal::runtime

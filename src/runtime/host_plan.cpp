@@ -9,7 +9,7 @@ using control::Archive;
 
 void fields(Archive& archive, Application& application) {
   archive(application.command, application.environment, application.working_directory,
-          application.withheld);
+          application.withheld, application.folders, application.may_lack_directory);
 }
 
 void fields(Archive& archive, BindingSpec& binding) {
@@ -23,16 +23,27 @@ static void fields(Archive& archive, PlannedRank& rank) {
 
 static void fields(Archive& archive, HostPlan& plan) {
   archive(plan.job, plan.size, plan.universe_size, plan.placement, plan.applications,
-          plan.environment, plan.start_directory, plan.binding, plan.survives_failures,
-          plan.terminal.present, plan.terminal.rows, plan.terminal.columns, plan.output_folder,
-          plan.output_window_bytes, plan.host_name, plan.ranks, plan.network);
+          plan.environment, plan.binding, plan.survives_failures, plan.terminal.present,
+          plan.terminal.rows, plan.terminal.columns, plan.output_folder, plan.output_window_bytes,
+          plan.host_name, plan.ranks, plan.network, plan.adopts);
 }
 
-std::vector<std::uint8_t> encode(const HostPlan& plan) {
-  control::Bytes frame = control::to_frame(plan);
-  frame.erase(frame.begin(), frame.begin() + sizeof(std::uint32_t));
-  return frame;
+static void fields(Archive& archive, Cohort::Member& member) {
+  auto& [rank, size, local_rank, local_size, application_number, universe_size] = member.place;
+  archive(member.index, rank, size, local_rank, local_size, application_number, universe_size);
 }
+
+static void fields(Archive& archive, Cohort& cohort) {
+  archive(cohort.application, cohort.replaces, cohort.members);
+}
+
+std::vector<std::uint8_t> encode(const Cohort& cohort) { return control::to_body(cohort); }
+
+Cohort decode_cohort(std::span<const std::uint8_t> bytes) {
+  return control::from_body<Cohort>(bytes);
+}
+
+std::vector<std::uint8_t> encode(const HostPlan& plan) { return control::to_body(plan); }
 
 HostPlan decode_host_plan(std::span<const std::uint8_t> bytes) {
   return control::from_body<HostPlan>(bytes);

@@ -6,6 +6,7 @@
 #include "base/netmask.hpp"
 #include "control/rank_messages.hpp"
 #include "runtime/job_spec.hpp"
+#include "runtime/rank_environment.hpp"
 
 namespace shoal::runtime {
 
@@ -28,18 +29,33 @@ struct HostPlan {
   std::vector<control::HostRun> placement;
   std::vector<Application> applications;
   Environment environment;
-  std::string start_directory;  // mpiexec's
   BindingSpec binding;
   std::optional<Ipv4Network> network;  // SHOAL_NETMASK
   bool survives_failures = false;
   Terminal terminal;
   std::string output_folder;  // absolute, or empty
   std::uint32_t output_window_bytes = 0;
+  bool adopts = false;  // its one rank runs already
 
   // The rest differs between hosts.
   std::string host_name;
   std::vector<PlannedRank> ranks;  // by local slot
 };
+
+// Candidates that run one program on one host.
+struct Cohort {
+  struct Member {
+    std::uint32_t index = 0;
+    RankPlace place;  // that it is meant for
+  };
+
+  Application application;
+  bool replaces = false;  // so it may have to read standard input
+  std::vector<Member> members;
+};
+
+std::vector<std::uint8_t> encode(const Cohort& cohort);
+Cohort decode_cohort(std::span<const std::uint8_t> bytes);
 
 std::vector<std::uint8_t> encode(const HostPlan& plan);
 HostPlan decode_host_plan(std::span<const std::uint8_t> bytes);

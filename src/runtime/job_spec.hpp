@@ -25,9 +25,12 @@ struct HostSpec {
 // One of the programs between the colons.
 struct Application {
   std::vector<std::string> command;
-  Environment environment;            // laid over the job's
-  std::string working_directory;      // absolute
-  std::vector<std::string> withheld;  // inherited variables that the ranks do not get
+  Environment environment;                // laid over the job's
+  std::string working_directory;          // absolute
+  std::vector<std::string> withheld;      // inherited variables that the ranks do not get
+  std::vector<std::string> folders = {};  // where to look for the program first; absolute
+  // The working directory is only where mpiexec or a parent happens to be, so hosts may lack it.
+  bool may_lack_directory = false;
 };
 
 struct RankSpec {
@@ -74,6 +77,7 @@ struct JobSpec {
   std::vector<RankSpec> ranks;
   Environment environment;  // laid over each daemon's own
   std::uint32_t universe_size = 1;
+  std::uint32_t standbys = 0;
   BindingSpec binding;
   LauncherSpec launcher;
   OutputSpec output;
@@ -83,6 +87,8 @@ struct JobSpec {
   OnFailure on_failure = OnFailure::abort;
   CheckpointSpec checkpoints;
   std::optional<SavedJob> restart;  // the ranks are rebuilt from this, not started
+  // The job's id, if its one rank runs already, and has started this mpiexec.
+  std::optional<std::uint32_t> adopted_job;
 };
 
 }  // namespace shoal::runtime

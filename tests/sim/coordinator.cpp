@@ -13,7 +13,10 @@ runtime::JobSpec random_spec(World& world, std::optional<runtime::SavedJob> rest
   for (int host = 0; host < world.conditions.hosts; ++host)
     spec.hosts.push_back({text("h{}", host)});
   const int hosts_used = world.chance.between(1, world.conditions.hosts);
-  for (int rank = 0; rank < world.size; ++rank) {
+  const int ranks = restart ? std::ssize(restart->ranks) : world.conditions.first_ranks;
+  spec.applications = {{{"program"}, {}, "/", {}}};
+  spec.standbys = world.conditions.standbys;
+  for (int rank = 0; rank < ranks; ++rank) {
     spec.ranks.push_back({0, static_cast<HostId>(world.chance.below(hosts_used))});
   }
   if (world.conditions.survives_failures) spec.on_failure = runtime::JobSpec::OnFailure::keep_going;
@@ -30,6 +33,8 @@ Coordinator::Coordinator(World& world, std::optional<runtime::SavedJob> restart)
       checkpoint_(spec_.restart) {
   secret_[0] = world.chance.below(256);
   job_.begin();
+  check_shape({});
+  breed();
 }
 
 bool Coordinator::is_over() const {
@@ -38,9 +43,10 @@ bool Coordinator::is_over() const {
 }
 
 std::optional<runtime::SavedJob> Coordinator::usable_checkpoint() const {
-  for (int rank = 0; checkpoint_ && rank < world_.size; ++rank) {
-    const auto& memory = world_.ranks[rank];
-    if (!memory || memory->moment() != checkpoint_->ranks[rank].image.bytes) return std::nullopt;
+  if (!checkpoint_) return std::nullopt;
+  for (const runtime::SavedRank& saved : checkpoint_->ranks) {
+    const auto& memory = world_.ranks[saved.index];
+    if (!memory || memory->moment() != saved.image.bytes) return std::nullopt;
   }
   return checkpoint_;
 }
@@ -67,14 +73,14 @@ void Coordinator::connect(HostId host) {
   const runtime::Roster& roster = job_.roster();
   Daemon::Plan plan{host, {}, {}};
   plan.admission.secret = secret_;
-  for (const runtime::RankSpec& rank : spec_.ranks) {
-    if (rank.host != spec_.ranks.front().host) plan.admission.placement.resize(2);
-  }
+  plan.admission.host = host;
+  plan.admission.widened = roster.several_hosts;
   if (!roster.started && !spec_.restart) plan.ranks = roster.ranks_on(host);
   Daemon& daemon = world_.make<Daemon>(world_, doorways_, std::move(plan));
   daemons_[host] = all_daemons_.emplace_back(&daemon);
-  daemon.link.up.read_with([this, host](std::optional<control::Report> report) {
+  daemon.link.up.read_with([this, host, &daemon](std::optional<control::Report> report) {
     if (!report) return job_.disconnected(host, "it hung up");
+    if (std::holds_alternative<control::Done>(*report)) daemon.link.up.read_with({});
     job_.handle(host, *report);
   });
   job_.connected(host);
@@ -91,10 +97,17 @@ void Coordinator::cancel_daemon(HostId host) {
 }
 
 void Coordinator::send(HostId host, const control::Order& order) {
+  if (host == runtime::abroad) return;
+  if (const auto* install = std::get_if<control::Install>(&order)) {
+    world_.make_room(std::ssize(job_.roster().ranks));
+    for (const control::Promotion& one : install->promotions) world_.notices[one.index].clear();
+  }
   const auto* step = std::get_if<control::StepFor>(&order);
   const auto* notice = step ? std::get_if<control::step::Notice>(&step->step.what) : nullptr;
   if (notice && std::exchange(last_notice_, step->step.operation) != step->step.operation) {
-    world_.notices.push_back(notice->data);
+    for (const auto index : job_.roster().active_ranks()) {
+      world_.notices[index].push_back(notice->data);
+    }
   }
   daemons_.at(host)->link.down.send(order);
 }
@@ -117,8 +130,10 @@ void Coordinator::open_checkpoint(control::OperationId operation, const std::str
 
 void Coordinator::commit_checkpoint(control::OperationId operation,
                                     const runtime::SavedJob& saved) {
-  for (int rank = 0; rank < world_.size; ++rank) {
-    const control::ImageRecord& image = saved.ranks.at(rank).image;
+  require(saved.ranks.size() == job_.roster().present.size(), "a rank is not in the checkpoint");
+  for (const runtime::SavedRank& one : saved.ranks) {
+    const std::uint32_t rank = one.index;
+    const control::ImageRecord& image = one.image;
     const auto& memory = world_.ranks[rank];
     require(image.checksum == "whole" && memory && memory->is_parked() &&
                 memory->moment() == image.bytes,
@@ -135,6 +150,7 @@ void Coordinator::commit_checkpoint(control::OperationId operation,
 
 control::Request Coordinator::random_request() {
   Chance& chance = world_.chance;
+  if (world_.conditions.reshapes && !chance.one_in(3)) return random_reshaping();
   switch (chance.below(10)) {
     case 0: return request::Pause{};
     case 1: return chance.one_in(3) ? control::Request{request::Resume{}} : request::Pause{};
@@ -143,15 +159,58 @@ control::Request Coordinator::random_request() {
     case 4: return request::Checkpoint{"/saved", chance.one_in(2), chance.one_in(8)};
     default: break;
   }
-  request::Move move{{}, spec_.hosts[chance.below(spec_.hosts.size())].name, chance.one_in(10)};
+  request::Move move{{}, random_host(), chance.one_in(10)};
   for (int left = chance.pick({1, 1, 1, 2, 3 * world_.size}); left > 0; --left) {
-    move.ranks.push_back(chance.below(world_.size));
+    move.ranks.push_back(chance.below(world_.born()));
   }
   return move;
 }
 
+// Where the job reshapes, it may be one that the job lacks.
+std::string Coordinator::random_host() {
+  return text("h{}",
+              world_.chance.below(spec_.hosts.size() + (world_.conditions.reshapes ? 2 : 0)));
+}
+
+control::Request Coordinator::random_reshaping() {
+  Chance& chance = world_.chance;
+  const std::string hosts = random_host() + (chance.one_in(3) ? "," + random_host() : "");
+  const std::uint32_t timeout_s = chance.pick({0, 1});
+  switch (chance.below(8)) {
+    case 0: return request::Grow{hosts, !chance.one_in(3)};
+    case 1:
+    case 2: return request::Drain{hosts, chance.one_in(10)};
+    case 3: return request::Resize{static_cast<std::uint32_t>(chance.between(1, 7)), {}, timeout_s};
+    case 4: return request::Resize{0, hosts, timeout_s};
+    default: break;
+  }
+  request::Replace replace{.rank = static_cast<std::uint32_t>(chance.below(world_.born())),
+                           .timeout_s = timeout_s};
+  if (chance.one_in(2)) replace.host = random_host();
+  if (chance.one_in(4)) replace.command = {"newer"};
+  return replace;
+}
+
+// Until all ranks of the script are born, and sometimes beyond.
+void Coordinator::breed() {
+  if (!world_.conditions.reshapes || !job_.is_open()) return;
+  Chance& chance = world_.chance;
+  const bool is_needed = world_.born() < world_.size;
+  Rank* const rank = world_.ranks[chance.below(world_.born())].get();
+  const bool is_busy = job_.status().queued_operations > 1;
+  if (rank && rank->process() && !rank->is_parked() && !is_busy &&
+      (is_needed || chance.one_in(4))) {
+    control::SpawnedProgram program{{"child"}, static_cast<std::uint32_t>(chance.between(1, 3))};
+    if (chance.one_in(3)) program.hosts = random_host();
+    rank->program().petition(request::Spawn{{program}});
+  }
+  if (!is_needed) return;
+  const Duration delay = is_busy || now() > Post::start + 1s ? 500ms : 500us;
+  world_.post.after(delay, [this] { breed(); });
+}
+
 void Coordinator::ask_for_something() {
-  Rank* const rank = world_.ranks[world_.chance.below(world_.size)].get();
+  Rank* const rank = world_.ranks[world_.chance.below(world_.born())].get();
   if (rank && !rank->is_parked() && world_.chance.one_in(3)) {
     return rank->program().petition(random_request());
   }
@@ -167,8 +226,13 @@ void Coordinator::operation_ended(control::OperationId operation, const control:
   require(outcome.done() == outcome.causes.empty(), "operation {} has no cause", operation);
   const bool calm = !world_.conditions.deadly && world_.conditions.steps_per_fault == 0 &&
                     world_.conditions.chores_per_mishap == 0;
-  require(!calm || outcome.done() || !job_.is_open(), "operation {} failed with nothing wrong: {}",
-          operation, outcome.done() ? "" : outcome.causes.front());
+  // A request for a host or a rank that has gone is refused, and a program may be too busy to poll.
+  const bool is_excused = world_.conditions.reshapes && !outcome.done() &&
+                          (outcome.error != ErrorClass::other ||
+                           outcome.causes.front().find("Shoal_") != std::string::npos);
+  require(!calm || outcome.done() || is_excused || !job_.is_open(),
+          "operation {} failed with nothing wrong: {}", operation,
+          outcome.done() ? "" : outcome.causes.front());
 }
 
 void Coordinator::happened(const runtime::Event& event) {
@@ -177,10 +241,35 @@ void Coordinator::happened(const runtime::Event& event) {
   world_.trace(event.words);
   if (kind == "rank-lost") world_.doomed[event.ranks.at(0)] = true;
   if (kind == "moved") require(held_inputs_.empty(), "a rank's input is still held");
+  check_shape(event);
   if (kind == "paused") {
     // Sometimes for longer than any of the engine's deadlines.
     world_.post.after(world_.chance.pick<Duration>({0s, 1ms, 10ms, 10ms, 40s}),
                       [this] { submit(request::Resume{}); });
+  }
+}
+
+// What fails leaves the job as it was.
+void Coordinator::check_shape(const runtime::Event& event) {
+  const runtime::Roster& roster = job_.roster();
+  std::string shape = text("{} ranks on", roster.ranks.size());
+  for (const runtime::Roster::Host& host : roster.hosts) {
+    if (host.belongs()) shape += ' ' + host.spec.name;
+  }
+  const std::string_view kind = event.kind;
+  if (kind == "drained" && !world_.conditions.deadly) {
+    const HostId host = roster.find_host(event.host).value();
+    require(roster.ranks_on(host).empty() && !roster.host(host).live(), "{} is not empty",
+            event.host);
+  }
+  if (kind.empty() || kind == "spawned" || kind == "grown" || kind == "drained" ||
+      kind == "resized") {
+    shape_ = shape;
+  }
+  if ((kind != "failed" && kind != "refused") || job_.ending()) return;
+  require(shape == shape_, "a failure has made {} of {}", shape, shape_);
+  for (const auto& [index, candidate] : roster.candidates) {
+    require(candidate.is_standby, "a failure has left a candidate behind");
   }
 }
 
@@ -199,10 +288,11 @@ void Coordinator::operation_advanced(control::OperationId operation, const char*
 
 // Until a target is ready, nothing that befalls it may harm the job.
 void Coordinator::inject_fault(const std::string& moment) {
-  const auto host = static_cast<HostId>(world_.chance.below(spec_.hosts.size()));
+  const auto host = static_cast<HostId>(world_.chance.below(job_.roster().hosts.size()));
   const auto entry = daemons_.find(host);
   if (entry == daemons_.end() || !entry->second->is_alive() || !job_.roster().started) return;
   Daemon& daemon = *entry->second;
+  if (world_.conditions.reshapes && world_.chance.one_in(8)) return daemon.evict();
   const bool harmless = job_.roster().ranks_on(host).empty() && !daemon.has_whole_process();
   if (!harmless && !world_.conditions.deadly) return;
   world_.note("faults in " + moment);

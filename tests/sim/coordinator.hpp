@@ -29,6 +29,8 @@ class Coordinator final : runtime::JobEffects {
   void set_timer(Instant when) override;
   void start_daemon(HostId host) override;
   void cancel_daemon(HostId host) override;
+  bool daemon_lingers(HostId) const override { return false; }
+  void process_gone(std::uint32_t) override {}
   void send(HostId host, const control::Order& order) override;
   void tell_user(const std::string& message) override { world_.trace(message); }
   void hold_input(std::uint32_t index) override;
@@ -45,6 +47,10 @@ class Coordinator final : runtime::JobEffects {
   void rank_answered(std::uint32_t, const control::Standing&) override {}
 
   control::Request random_request();
+  control::Request random_reshaping();
+  std::string random_host();
+  void breed();
+  void check_shape(const runtime::Event& event);
   void submit(control::Request request);
   void connect(HostId host);
 
@@ -62,6 +68,7 @@ class Coordinator final : runtime::JobEffects {
   std::optional<runtime::SavedJob> checkpoint_;
   control::OperationId last_notice_ = 0;
   const char* last_step_ = nullptr;
+  std::string shape_;  // its hosts and its number of ranks, as last announced
 };
 
 }  // namespace shoal::sim

@@ -1,5 +1,7 @@
 #include "daemon.hpp"
 
+#include "runtime/host_plan.hpp"
+
 #include <algorithm>
 #include <csignal>
 
@@ -22,9 +24,7 @@ Daemon::Daemon(World& world, Doorways& doorways, Plan plan)
       world_(world),
       doorways_(doorways),
       plan_(std::move(plan)),
-      switchboard_({plan_.host, job_id, static_cast<std::uint32_t>(world.size),
-                    world.conditions.survives_failures},
-                   *this),
+      switchboard_({plan_.host, job_id, world.conditions.survives_failures}, *this),
       transits_(*this) {
   for (const std::uint32_t index : plan_.ranks) switchboard_.add(index);
   link.down.read_with([this](std::optional<control::Order> order) {
@@ -36,21 +36,69 @@ Daemon::Daemon(World& world, Doorways& doorways, Plan plan)
 void Daemon::obey(const control::Prepare&) { report(control::Prepared{}); }
 
 void Daemon::obey(const control::Start&) {
-  for (const std::uint32_t index : plan_.ranks) {
-    Process& process = new_process(index);
-    serve(process);
-    world_.post.after(world_.chance.pick({0us, 0us, 100us, 2000us}), [this, index, &process] {
-      if (process.is_gone()) return;
-      process.run_program();
-      switchboard_.join(index, 1, plan_.admission);
-    });
+  for (const std::uint32_t index : plan_.ranks) start(index);
+}
+
+void Daemon::start(std::uint32_t index) {
+  Process& process = new_process(index);
+  serve(process);
+  const bool is_candidate = control::is_candidate(index);
+  if (is_candidate && world_.mishap("candidates hung")) return;
+  world_.post.after(world_.chance.pick({0us, 0us, 100us, 2000us}), [=, this, &process] {
+    if (is_candidate && world_.mishap("candidates crashed")) process.end(SIGSEGV);
+    if (process.is_gone()) return;
+    process.run_program();
+    switchboard_.join(index, 1, plan_.admission);
+  });
+}
+
+// These four do as runtime::Residents does.
+
+void Daemon::obey(const control::Launch& order) {
+  for (const auto& [index, place] : runtime::decode_cohort(order.cohort).members) {
+    const bool is_missing = world_.mishap("programs missing");
+    report(control::Launched{index, is_missing ? "it is missing" : ""});
+    if (is_missing) continue;
+    switchboard_.add(index);
+    start(index);
   }
+}
+
+void Daemon::obey(const control::Install& order) {
+  control::Admitted admission = order.admission;
+  admission.secret = plan_.admission.secret;
+  admission.host = plan_.host;
+  for (const control::Promotion& promotion : order.promotions) {
+    Process& process = *(ranks_[promotion.index] = ranks_.extract(promotion.candidate).mapped());
+    process.promote(promotion.index);
+    switchboard_.promote(promotion.candidate, promotion.index, admission);
+    if (reaped_.contains(&process)) report_exit(process);
+  }
+}
+
+void Daemon::obey(const control::Relieve& order) {
+  if (!ranks_.contains(order.index) || reaped_.contains(ranks_.at(order.index))) return;
+  if (order.by_force) return ranks_.at(order.index)->end(SIGKILL);
+  relieved_.insert(order.index);
+  switchboard_.relieve(order.index);
+}
+
+void Daemon::obey(const control::Dismiss& order) {
+  const auto entry = ranks_.extract(order.index);
+  if (!entry) return;
+  entry.mapped()->link.up.read_with({});
+  entry.mapped()->end(SIGKILL);
+  switchboard_.forget(order.index);
 }
 
 void Daemon::obey(const control::End& order) {
   require(order.signal != 0 || world_.conditions.deadly || transits_.empty(),
           "a transit was left behind");
   if (order.signal != 0) doom_ranks();
+  for (const Process* process : processes_) {
+    require(order.signal != 0 || world_.conditions.deadly || process->is_gone(),
+            "a process of rank {} was left on a host that is done with", process->rank());
+  }
   report(control::Done{});
   die();
 }
@@ -58,19 +106,26 @@ void Daemon::obey(const control::End& order) {
 // Processes.
 
 Process& Daemon::new_process(std::uint32_t index) {
-  return *processes_.emplace_back(&world_.make<Process>(world_, index, plan_.host));
+  return *processes_.emplace_back(&world_.make<Process>(world_, index));
 }
 
 void Daemon::serve(Process& process) {
-  const std::uint32_t index = process.rank();
-  ranks_[index] = &process;
-  process.link.up.read_with([this, index, &process](std::optional<control::FromRank> message) {
+  ranks_[process.rank()] = &process;
+  process.link.up.read_with([this, &process](std::optional<control::FromRank> message) {
     if (!alive_) return;
-    if (message) return switchboard_.serve(index, *message);
-    switchboard_.hang_up(index);
-    transits_.rank_exited(index);
-    report(control::Exited{index, 0, process.signal()});
+    if (message) return switchboard_.serve(process.rank(), *message);
+    reaped_.insert(&process);
+    switchboard_.hang_up(process.rank());
+    transits_.rank_exited(process.rank());
+    report_exit(process);
   });
+}
+
+void Daemon::report_exit(const Process& process) {
+  const std::uint32_t index = process.rank();
+  if (relieved_.erase(index) == 0) return report(control::Exited{index, 0, process.signal()});
+  obey(control::Dismiss{index});
+  report(control::Relieved{index});
 }
 
 void Daemon::tell(std::uint32_t index, const control::ToRank& message) {
@@ -102,8 +157,10 @@ void Daemon::kill_a_process() {
   Process& victim = *processes_[world_.chance.below(processes_.size())];
   if (victim.is_gone()) return;
   world_.trace(text("a process of rank {} is killed", victim.rank()));
-  const auto& memory = world_.ranks[victim.rank()];
-  if (!memory || memory->process() == &victim) world_.doomed[victim.rank()] = true;
+  if (!control::is_candidate(victim.rank())) {
+    const auto& memory = world_.ranks[victim.rank()];
+    if (!memory || memory->process() == &victim) world_.doomed[victim.rank()] = true;
+  }
   victim.end(SIGKILL);
 }
 
@@ -114,7 +171,7 @@ bool Daemon::has_whole_process() const {
 
 void Daemon::doom_ranks() {
   for (const auto& [index, process] : ranks_) {
-    if (!process->is_gone()) world_.doomed[index] = true;
+    if (!process->is_gone() && !control::is_candidate(index)) world_.doomed[index] = true;
   }
 }
 

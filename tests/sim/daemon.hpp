@@ -25,6 +25,7 @@ class Daemon final : runtime::Switchboard::Effects, runtime::TransitEffects {
   // Nothing passes between it and the coordinator or other daemons until then.
   void stall(Instant until);
   void kill_a_process();
+  void evict() { report(control::Evicted{}); }
 
   bool is_alive() const { return alive_; }
   // Whether it has a process that runs a rank, or might be told to.
@@ -42,6 +43,10 @@ class Daemon final : runtime::Switchboard::Effects, runtime::TransitEffects {
   void obey(const control::Prepare& order);
   void obey(const control::Start& order);
   void obey(const control::End& order);
+  void obey(const control::Launch& order);
+  void obey(const control::Install& order);
+  void obey(const control::Relieve& order);
+  void obey(const control::Dismiss& order);
   void obey(const control::TransitOrder& order) { transits_.obey(order); }
   template <class Order>
   void obey(const Order& order);
@@ -66,7 +71,9 @@ class Daemon final : runtime::Switchboard::Effects, runtime::TransitEffects {
                                   bool restarted) override;
 
   Process& new_process(std::uint32_t index);
+  void start(std::uint32_t index);
   void serve(Process& process);
+  void report_exit(const Process& process);
   Tether& new_tether(Key key);
   void answer_offer(Key key, ImageStream& stream);
   // Unless the transit is closed by then.
@@ -79,6 +86,8 @@ class Daemon final : runtime::Switchboard::Effects, runtime::TransitEffects {
   runtime::Transits transits_;
   std::vector<Process*> processes_;
   std::map<std::uint32_t, Process*> ranks_;
+  std::set<const Process*> reaped_;
+  std::set<std::uint32_t> relieved_;
   std::map<Key, Passage> passages_;
   Instant stalled_until_;
   bool alive_ = true;

@@ -17,8 +17,8 @@ void close_as_saver(Descriptors descriptors) {
 
 }  // namespace
 
-Process::Process(World& world, int rank, HostId host)
-    : link(world.post), world_(world), rank_(rank), host_(host) {}
+Process::Process(World& world, std::uint32_t index)
+    : link(world.post), world_(world), rank_(index) {}
 
 void Process::run_program() {
   whole_ = true;
@@ -28,13 +28,20 @@ void Process::run_program() {
 }
 
 void Process::read_link(Letter letter) {
+  const auto* const step = std::get_if<control::Step>(&letter.message);
   if (const auto* admission = std::get_if<control::Admitted>(&letter.message)) {
-    world_.ranks[rank_] = std::make_unique<Rank>(world_, *this, *admission, host_);
+    require(!world_.ranks[rank_], "rank {} has two processes that may run", rank_);
+    world_.ranks[rank_] = std::make_unique<Rank>(world_, *this, *admission, inheritance_);
+  } else if (step && step->kind() == control::step::Kind::feed) {
+    inheritance_.add(std::get<control::step::Feed>(step->what).piece);
+    control::StepDone done{step->operation, step->kind()};
+    if (world_.mishap("feeds failed")) done.failures = {"has no memory"};
+    link.up.send(done);
   } else if (const auto* arrival = std::get_if<control::Arrived>(&letter.message)) {
     memory().arrive(*arrival);
   } else {
     if (letter.descriptors.stream) {
-      given_[std::get<control::Step>(letter.message).operation] = letter.descriptors;
+      given_[step->operation] = letter.descriptors;
     }
     memory().tell(std::move(letter.message));
   }
@@ -48,7 +55,7 @@ void Process::end(int signal) {
   for (const auto& [operation, descriptors] : given_) close_as_saver(descriptors);
   if (open_.stream) open_.stream->down.shut();
   close_as_saver(open_);
-  if (!world_.ranks[rank_] || memory().process() != this) return;
+  if (control::is_candidate(rank_) || !world_.ranks[rank_] || memory().process() != this) return;
   memory().set_process(nullptr);
   if (!memory().is_parked()) world_.ranks[rank_].reset();
 }

@@ -4,6 +4,7 @@
 
 #include "image/tether.hpp"
 #include "rank.hpp"
+#include "rank/succession.hpp"
 
 namespace shoal::sim {
 
@@ -36,7 +37,7 @@ struct Letter {
 
 class Process {
  public:
-  Process(World& world, int rank, HostId host);
+  Process(World& world, std::uint32_t index);
 
   // One of these two begins its life.
   void run_program();
@@ -46,7 +47,9 @@ class Process {
   bool is_gone() const { return gone_; }
   bool is_whole() const { return whole_; }
   int signal() const { return signal_; }
-  int rank() const { return rank_; }
+  // A candidate's number, until it is promoted.
+  std::uint32_t rank() const { return rank_; }
+  void promote(std::uint32_t index) { rank_ = index; }
 
   // For its rank.
   void start_survey();
@@ -67,8 +70,8 @@ class Process {
   void await_go(std::uint64_t moment);
 
   World& world_;
-  const int rank_;
-  const HostId host_;
+  std::uint32_t rank_;
+  rank::Inheritance inheritance_;
   std::map<control::OperationId, Descriptors> given_;
   Descriptors open_;
   bool whole_ = false;

@@ -1,19 +1,25 @@
 #include "program.hpp"
 
+#include "base/words.hpp"
+#include "engine/legacy.hpp"
+
 namespace shoal::sim {
 
 using namespace std::chrono_literals;
 using Action = Step::Action;
 
-Program::Program(World& world, int rank, engine::Core& core, const rank::Participant& participant,
-                 Report report)
+const std::vector<Step> nothing_to_do;
+
+Program::Program(World& world, int rank, engine::Core& core, rank::Participant& participant,
+                 Report report, std::function<void()> ring)
     : world_(world),
       rank_(rank),
-      steps_(world.script.steps[rank]),
+      steps_(rank < world.size ? world.script.steps[rank] : nothing_to_do),
       core_(core),
       engine_(core),
       participant_(participant),
-      report_(std::move(report)) {}
+      report_(std::move(report)),
+      ring_(std::move(ring)) {}
 
 std::string Program::standing() const {
   std::string words =
@@ -26,9 +32,46 @@ std::string Program::standing() const {
                       step.exchange, exchange.from, exchange.to);
 }
 
-void Program::petition(control::Request request) {
-  if (!is_working() || std::exchange(awaits_verdict_, true)) return;
-  report_(control::Petition{++last_ticket_, std::move(request)});
+bool Program::can_petition() const { return is_working() && !awaits_verdict_ && state_.empty(); }
+
+void Program::petition(control::Wish wish) {
+  if (!can_petition()) return;
+  awaits_verdict_ = true;
+  report_(control::Petition{++last_ticket_, std::move(wish)});
+}
+
+void Program::take_over(std::string_view state) {
+  next_step_ = parse_number(state.substr(0, state.find(' ')), 0, steps_.size());
+  require(state.ends_with(" and no more"), "rank {} took over half a state", rank_);
+  world_.note("ranks taken over");
+}
+
+// In a resize or a replacement.
+bool Program::can_take_part() const {
+  if (!can_petition()) return false;
+  return resize_on_offer_ || (participant_.wants_handover() && !engine::unfinished_business(core_));
+}
+
+bool Program::take_part() {
+  if (!state_.empty() && participant_.is_handing_over()) {
+    wait_in_mpi();
+    return true;
+  }
+  state_.clear();
+  if (participant_.wants_handover() && world_.mishap("handovers refused")) {
+    participant_.hand_over({"has an obstacle"});
+    ring_();
+  }
+  if (!can_take_part()) return false;
+  if (std::exchange(resize_on_offer_, false)) {
+    petition(control::resizing::Claim{});
+    return claiming_ = true;
+  }
+  state_ = text("{} steps are done, and no more", next_step_);
+  if (core_.receiver.message_count() > 0) world_.note("handovers with unmatched messages");
+  participant_.hand_over({});
+  ring_();
+  return true;
 }
 
 void Program::hear(const control::ToRank& message) {
@@ -36,6 +79,9 @@ void Program::hear(const control::ToRank& message) {
     require(std::exchange(awaits_verdict_, false) && verdict->ticket == last_ticket_,
             "rank {} got a verdict that it did not wait for", rank_);
     world_.note("verdicts");
+    if (std::exchange(claiming_, false) && verdict->outcome.done()) {
+      petition(control::resizing::Done{});
+    }
   } else if (std::holds_alternative<control::AllFinishing>(message)) {
     require(phase_ == Phase::finishing || world_.doomed[rank_], "rank {} was not finishing", rank_);
     if (phase_ == Phase::finishing) phase_ = Phase::draining;
@@ -46,26 +92,41 @@ void Program::hear(const control::ToRank& message) {
 }
 
 void Program::on_restart() {
-  awaits_verdict_ = false;
+  awaits_verdict_ = claiming_ = false;
   if (!is_working()) report_(control::Finishing{});
   engine_.notify();
 }
 
 Instant Program::due() const {
   if (has_ended() || core_.waiter.has_sleepers()) return Instant::max();
-  if (next_step_ < steps_.size() && steps_[next_step_].from_outside) {
-    const Step& step = steps_[next_step_];
-    Ledger::Entry& entry = world_.ledger[step.exchange];
-    if (!(step.action == Action::wait_for_send ? entry.send : entry.receive).transfer.done()) {
-      return Instant::max();
+  return state_.empty() && waits_outside_mpi() && !can_take_part() ? Instant::max()
+                                                                   : computing_until_;
+}
+
+// Where ranks leave the job one by one, each first sees to it that it is not needed any more.
+bool Program::waits_outside_mpi() const {
+  const std::vector<Exchange>& exchanges = world_.script.exchanges;
+  if (next_step_ == steps_.size()) {
+    if (!world_.conditions.reshapes || !is_working()) return false;
+    for (int number = 0; number < std::ssize(exchanges); ++number) {
+      const Ledger::Entry& entry = world_.ledger[number];
+      if (exchanges[number].to == rank_ && !entry.receive.transfer.done() &&
+          !entry.send.transfer.status.cancelled) {
+        return true;
+      }
     }
+    return world_.born() < world_.size;
   }
-  return computing_until_;
+  const Step& step = steps_[next_step_];
+  if (step.action == Action::send) return exchanges[step.exchange].to >= world_.born();
+  const Ledger::Entry& entry = world_.ledger[step.exchange];
+  return step.from_outside &&
+         !(step.action == Action::wait_for_send ? entry.send : entry.receive).transfer.done();
 }
 
 void Program::take_turn() {
   const Instant now = world_.post.now;
-  if (due() > now) return;
+  if (due() > now || take_part() || waits_outside_mpi()) return;
   if (next_step_ == steps_.size()) {
     if (!try_to_finish()) wait_in_mpi();
   } else if (try_step(steps_[next_step_])) {
@@ -128,6 +189,7 @@ bool Program::try_to_finish() {
     core_.connector.begin_leaving();
     phase_ = Phase::leaving;
   } else if (phase_ == Phase::leaving && core_.connector.has_left()) {
+    participant_.end();
     report_(control::Finalize{});
     phase_ = Phase::finalized;
   } else {

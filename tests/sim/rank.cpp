@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "engine/legacy.hpp"
 #include "process.hpp"
 
 namespace shoal::sim {
@@ -10,9 +11,9 @@ namespace {
 using namespace std::chrono_literals;
 using rank::Occasion;
 
-engine::Core::Setup setup_of(const World& world, const control::Admitted& admission, HostId host) {
+engine::Core::Setup setup_of(const World& world, const control::Admitted& admission) {
   engine::Core::Setup setup = world.conditions.setup;
-  setup.self = {admission.self, 0, host, admission.secret};
+  setup.self = {admission.self, 0, admission.host, admission.secret};
   return setup;
 }
 
@@ -28,18 +29,42 @@ std::optional<Occasion> opened_by(Occasion occasion) {
 
 }  // namespace
 
-Rank::Rank(World& world, Process& process, const control::Admitted& admission, HostId host)
+Rank::Rank(World& world, Process& process, const control::Admitted& admission,
+           rank::Inheritance& inheritance)
     : world_(world),
       rank_(static_cast<int>(admission.self.index)),
       process_(&process),
       network_(world.wires, rank_),
-      core_(setup_of(world, admission, host), network_, *this, gate_),
+      core_(setup_of(world, admission), network_, *this, gate_),
       participant_(core_, *this, world.conditions.setup.settings.operation_timeout),
       loop_(core_, participant_),
-      program_(world, rank_, core_, participant_, [this](const auto& message) { report(message); }),
+      program_(
+          world, rank_, core_, participant_, [this](const auto& message) { report(message); },
+          [this] { chores_.emplace_back([] {}); }),
       has_hooks_(world.chance.one_in(2)) {
   gate_.enter();
-  participant_.begin(admission.placement.size() > 1 || admission.widened, admission.paused);
+  if (admission.origin == control::Origin::replacement) {
+    const std::string record = inheritance.take_record();
+    std::string_view unread = record;
+    engine::inherit(core_, unread);
+    const std::unique_ptr<char, void (*)(void*)> state(static_cast<char*>(inheritance.take_state()),
+                                                       std::free);
+    program_.take_over({state.get(), inheritance.state_bytes()});
+  }
+  participant_.begin(admission.widened, admission.paused);
+  if (rank_ == 0 && world.conditions.reshapes && admission.origin == control::Origin::launch) {
+    program_.petition(control::resizing::Declare{1, 40});
+  }
+}
+
+rank::Testament Rank::write_testament() {
+  require(network_.is_silent(), "rank {} handed over with a connection open", rank_);
+  std::string record;
+  engine::bequeath(core_, record);
+  core_.for_each_peer([&](const engine::Peer& peer) {
+    if (!peer.in.pulling.empty()) world_.note("handovers in the middle of a fetch");
+  });
+  return {std::move(record), program_.state(), world_.chance.pick<std::size_t>({100, 1 << 20})};
 }
 
 void Rank::report(const control::FromRank& message) { process_->link.up.send(message); }
@@ -48,7 +73,7 @@ void Rank::warn(std::string_view message) {
   if (message.find("SHOAL_RECV_POOL_MAX") != message.npos) return world_.note("valves opened");
   // The news of a loss can be slower than the engine's patience.
   bool excused = world_.doomed[rank_];
-  for (int peer = 0; peer < world_.size; ++peer) {
+  for (int peer = 0; peer < world_.born(); ++peer) {
     excused |= world_.doomed[peer] && message.starts_with(text("cannot reach rank {}:", peer));
   }
   require(excused, "rank {}: {}", rank_, message);
@@ -71,7 +96,7 @@ void Rank::audit() const {
   require(network_.channels_to_others() == 0, "rank {} left a channel open", rank_);
   require(open_hooks_.empty(), "rank {} is owed an AFTER hook", rank_);
   require(!proposing_, "rank {} still waits for its new plans", rank_);
-  require(notices_ == world_.notices, "rank {} got other notices than were sent", rank_);
+  require(notices_ == world_.notices[rank_], "rank {} got other notices than were sent", rank_);
 }
 
 // Threads.

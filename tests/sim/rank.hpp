@@ -15,7 +15,8 @@ class Rank final : engine::Surroundings, rank::Participant::Effects {
  public:
   using Failures = rank::Participant::Failures;
 
-  Rank(World& world, Process& process, const control::Admitted& admission, HostId host);
+  Rank(World& world, Process& process, const control::Admitted& admission,
+       rank::Inheritance& inheritance);
 
   // Gives its threads a turn, if they are due.
   void take_turn();
@@ -62,7 +63,9 @@ class Rank final : engine::Surroundings, rank::Participant::Effects {
   void start_copy() override;
   void freeze() override { freezing_ = true; }
   void drop_image(control::OperationId operation) override;
-  std::vector<std::uint32_t> companions() override { return {}; }
+  std::vector<std::uint32_t> companions(bool) override { return {}; }
+  void offer_resize() override { program_.offer_resize(); }
+  rank::Testament write_testament() override;
   std::vector<control::PlanChange> propose_plans(const control::step::Propose& news) override;
   void adopt_plans(const std::vector<control::PlanChange>& changes) override;
 

@@ -26,7 +26,7 @@ class Run {
     std::optional<runtime::SavedJob> saved;
     for (int lives = 0; lives == 0 || saved; ++lives) {
       if (lives > failed_restarts_max) world_.conditions.chores_per_mishap = 0;
-      world_.doomed.assign(world_.size, false);
+      world_.doomed.assign(world_.born(), false);
       coordinator_ = &world_.make<Coordinator>(world_, saved);
       while (!coordinator_->is_over()) take_turn();
       saved = coordinator_->usable_checkpoint();
@@ -46,7 +46,7 @@ class Run {
     }
     if (world_.wires.has_traffic() && !chance_.one_in(4)) world_.wires.deliver_some();
     if (!chance_.one_in(3)) post_.deliver_one();
-    if (const int number = chance_.below(world_.size); world_.ranks[number]) run_rank(number);
+    if (const int number = chance_.below(world_.born()); world_.ranks[number]) run_rank(number);
     if (turn_ % 8 == 0 && !coordinator_->is_over()) skip_idle_time();
   }
 
@@ -54,10 +54,11 @@ class Run {
     Rank& rank = *world_.ranks[number];
     if (rank.is_parked()) return;
     if (coordinator_->job().is_open() && world_.happens(world_.conditions.turns_per_detach)) {
-      rank.ask_to_detach(chance_.below(world_.size));
+      rank.ask_to_detach(chance_.below(world_.born()));
       ++detaches_;
     }
     rank.take_turn();
+    if (chance_.one_in(200)) rank.program().forget_idle_peers();
     require(rank.core().flow.committed_bytes() <=
                 Count(world_.conditions.setup.settings.pool_bytes_max),
             "rank {} committed more than its maximum", number);
@@ -65,7 +66,7 @@ class Run {
         !coordinator_->job().roster().paused || world_.doomed[number] || rank.network().is_silent(),
         "rank {} has a connection while the job is paused", number);
     if (!rank.program().has_ended()) return;
-    if (!world_.doomed[number]) rank.audit();
+    if (!world_.doomed[number] && !rank.program().was_replaced()) rank.audit();
     rank.process()->end(0);
   }
 
@@ -86,7 +87,7 @@ class Run {
 
   // While nothing is on its way, both sides of every pair have the same idea of the credit.
   void audit_credit() {
-    for (int number = 0; number < world_.size; ++number) {
+    for (int number = 0; number < world_.born(); ++number) {
       if (!world_.ranks[number]) continue;
       world_.ranks[number]->core().for_each_peer([&](const engine::Peer& peer) {
         Rank* other = world_.ranks[peer.id.index].get();
@@ -106,8 +107,8 @@ class Run {
     const runtime::Job& job = coordinator_->job();
     std::vector<bool> dead = world_.doomed;
     bool all_finalized = true;
-    bool ran_to_its_end = true;
-    for (int rank = 0; rank < world_.size; ++rank) {
+    bool ran_to_its_end = world_.born() >= world_.size;
+    for (int rank = 0; rank < world_.born(); ++rank) {
       const runtime::Roster::Rank& entry = job.roster().ranks[rank];
       all_finalized &= entry.finalized;
       ran_to_its_end &= entry.finalized || entry.lost;

@@ -29,6 +29,9 @@ Conditions::Conditions(Chance& chance) {
   deadly = shape.ranks > 1 && !shape.relies_on_buffering && chance.one_in(3);
   survives_failures = !chance.one_in(5);
   shape.wildcard_sources = !deadly;
+  reshapes = chance.one_in(2);
+  first_ranks = reshapes && chance.one_in(2) ? chance.between(1, shape.ranks) : shape.ranks;
+  standbys = reshapes ? chance.pick({0, 0, 1, 2}) : 0;
   hosts = chance.between(2, 4);
   requests = chance.pick({0, 2, 6, 12});
   turns_per_detach = chance.pick({0, 30, 100, 500});
@@ -51,6 +54,7 @@ Conditions::Conditions(Chance& chance) {
       shape.relies_on_buffering ? 1 << 30 : chance.pick({0, 500, 4096, 1 << 30});
   settings.allow_tcp = true;
   settings.operation_timeout = std::chrono::seconds(chance.pick({5, 20}));
+  settings.start_timeout = settings.operation_timeout;
   settings.step_delay = std::chrono::milliseconds(chance.pick({0, 0, 0, 1}));
 }
 
@@ -63,12 +67,18 @@ World::World(std::uint64_t seed, Coverage& seen, bool with_trace)
       script(write_script(chance, conditions.shape)),
       ledger(script, every_other_byte()),
       wires(chance, chance.pick({30, 64, 200, 100000})),
-      post(chance),
-      ranks(size),
-      doomed(size) {
+      post(chance) {
   wires.lossy_routes = chance.one_in(4);
   wires.holds_output = chance.one_in(2);
-  wires.ranks.resize(size);
+  make_room(conditions.first_ranks);
+}
+
+void World::make_room(int count) {
+  if (count <= born()) return;
+  ranks.resize(count);
+  doomed.resize(count);
+  notices.resize(count);
+  wires.ranks.resize(count);
 }
 
 World::~World() = default;

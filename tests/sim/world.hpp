@@ -22,6 +22,10 @@ struct Conditions {
   // Faults may take ranks with them. In other runs, no rank may be lost.
   bool deadly = false;
   bool survives_failures = true;
+  // The job starts with `first_ranks` of the script's, and changes its hosts and ranks.
+  bool reshapes = false;
+  int first_ranks = 1;
+  int standbys = 0;
   int hosts = 1;
   int requests = 0;
   // One in so many; 0 for never.
@@ -44,6 +48,10 @@ struct World {
     if (strikes) note(what);
     return strikes;
   }
+  // For a job that has had so many ranks.
+  void make_room(int count);
+  int born() const { return static_cast<int>(ranks.size()); }
+
   void note(const std::string& what);
   void trace(const std::string& what) const;
 
@@ -59,7 +67,7 @@ struct World {
   const bool traced;
   Chance chance;
   Conditions conditions;
-  const int size;
+  const int size;  // the ranks in the script; more may be born, and have nothing to do
   const Script script;
   Ledger ledger;
   Wires wires;
@@ -69,8 +77,8 @@ struct World {
   std::vector<std::unique_ptr<Rank>> ranks;
   // Killed, or taken for lost.
   std::vector<bool> doomed;
-  // Every notice that the coordinator has sent out.
-  std::vector<std::string> notices;
+  // By rank: the notices that the coordinator has sent to its present process.
+  std::vector<std::vector<std::string>> notices;
 };
 
 }  // namespace shoal::sim

@@ -11,7 +11,7 @@ void show_events(const Invocation& invocation);
 void show_info(const Invocation& invocation);
 // Unless it only prints its help, this process becomes the checkpoint's own mpiexec.
 void restart_job(const Invocation& invocation);
-// pause, resume, notify, move and checkpoint
+// Those that change a running job.
 void run_operation(const Invocation& invocation);
 
 }  // namespace shoal::cli

@@ -12,9 +12,11 @@
 #include "base/error.hpp"
 #include "base/version.hpp"
 #include "base/words.hpp"
+#include "cli/flag_values.hpp"
 #include "cli/shoal/failure.hpp"
 #include "cli/spelling.hpp"
 #include "runtime/commands/rank_ranges.hpp"
+#include "runtime/host_list.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -25,7 +27,7 @@ struct CommandInfo {
   std::string_view effect;
 };
 
-constexpr std::array<CommandInfo, 10> command_table{{
+constexpr std::array<CommandInfo, 15> command_table{{
     {"ps", "", "List your jobs on this host"},
     {"status", "JOB [--all]", "Show a job's hosts, ranks, queues and pools"},
     {"events", "JOB [--follow]", "Show what happened to a job"},
@@ -35,6 +37,11 @@ constexpr std::array<CommandInfo, 10> command_table{{
     {"move", "JOB RANK... --to HOST [--dry-run]", "Move live ranks to another host of the job"},
     {"checkpoint", "JOB DIR [--stop] [--dry-run]", "Save a job in a folder"},
     {"restart", "DIR [mpiexec's host flags]", "Run on from a checkpoint, in the foreground"},
+    {"grow", "JOB HOST[:SLOTS]... [--rebalance]", "Add hosts to a job"},
+    {"drain", "JOB HOST... [--dry-run]", "Move the ranks off hosts, and give those back"},
+    {"resize", "JOB N", "Ask a malleable program to use N ranks"},
+    {"shrink", "JOB HOST...", "Ask it to give up those hosts' ranks, and the hosts"},
+    {"replace", "JOB RANK [--to HOST] [-- PROG...]", "Let a new process take over a rank"},
     {"info", "", "Show the version, transports and settings"},
 }};
 
@@ -45,7 +52,7 @@ std::string synopsis(const CommandInfo& command) {
 std::string overview() {
   std::string lines = "Usage: shoal COMMAND ...\n\n";
   for (const CommandInfo& command : command_table) {
-    lines += text("  {:<41}{}\n", synopsis(command), command.effect);
+    lines += text("  {:<43}{}\n", synopsis(command), command.effect);
   }
   return lines +
          "\nJOB is a job's name or its id, as `shoal ps` shows them.\n"
@@ -81,6 +88,42 @@ CLI::Option* add_words(CLI::App& app, const std::string& name, const std::string
   return app.add_option(name, store_each, help)->required();
 }
 
+// Those of the commands that change a job's hosts or ranks.
+void add_reshaping_arguments(CLI::App& app, Invocation& to) {
+  using Words = const std::string&;
+  const std::string& name = to.command;
+  if (name == "grow" || name == "drain" || name == "shrink") {
+    add_words(app, "HOST",
+              name == "grow" ? "Names, each with :SLOTS or one slot" : "Hosts of the job",
+              [&](Words hosts) { to.hosts += (to.hosts.empty() ? "" : ",") + hosts; })
+        ->expected(1, -1)
+        ->allow_extra_args();
+  }
+  if (name == "grow") app.add_flag("--rebalance", to.rebalance, "Move ranks onto the new hosts");
+  if (name == "resize") {
+    add_words(app, "N", "The number of ranks",
+              [&](Words size) { to.number = parse_number(size, 1, INT_MAX); });
+  }
+  if (name == "replace") {
+    add_words(app, "RANK", "Its job-wide number; another program and its arguments may follow --",
+              [&](Words rank) { to.number = parse_number(rank, 0, INT_MAX); });
+    add_words(app, "--to", "A host of the job; by default a standby's, or the rank's own",
+              [&](Words host) { to.host = host; })
+        ->type_name("HOST")
+        ->required(false);
+  }
+  if (name == "resize" || name == "shrink" || name == "replace") {
+    add_words(app, "--timeout", "For the program to take it up, such as 90s or 5m",
+              [&](Words time) {
+                const auto seconds = std::chrono::ceil<std::chrono::seconds>(
+                    parse_duration(time).value_or(std::chrono::seconds(INT_MAX)));
+                to.timeout_s = std::min<std::int64_t>(seconds.count(), INT_MAX);
+              })
+        ->type_name("TIME")
+        ->required(false);
+  }
+}
+
 void add_arguments(CLI::App& app, Invocation& to) {
   using Words = const std::string&;
   const std::string& name = to.command;
@@ -111,7 +154,8 @@ void add_arguments(CLI::App& app, Invocation& to) {
               [&](Words folder) { to.folder = absolute_folder(folder); });
     app.add_flag("--stop", to.stop, "End the job once it is saved; mpiexec exits with 75");
   }
-  if (name == "move" || name == "checkpoint") {
+  add_reshaping_arguments(app, to);
+  if (name == "move" || name == "checkpoint" || name == "drain") {
     app.add_flag("--dry-run", to.dry_run, "Only say what would stand in the way");
   }
 }
@@ -119,10 +163,21 @@ void add_arguments(CLI::App& app, Invocation& to) {
 void read_arguments(const CommandInfo& command, std::vector<std::string> words, Invocation& to) {
   CLI::App app(std::string(command.effect), "shoal " + to.command);
   add_arguments(app, to);
+  if (const auto dashes = std::ranges::find(words, "--");
+      to.command == "replace" && dashes != words.end()) {
+    to.words.assign(dashes + 1, words.end());
+    words.erase(dashes, words.end());
+    if (to.words.empty() || to.words.front().empty()) {
+      throw Failure("usage", {"a program must follow --", "usage: shoal " + synopsis(command)});
+    }
+  }
   std::ranges::reverse(words);
   try {
     app.parse(words);
     if (to.command == "move") runtime::parse_rank_ranges(to.ranks, 0);
+    if (to.command == "grow" || to.command == "drain" || to.command == "shrink") {
+      runtime::hosts_in(to.hosts);
+    }
   } catch (const CLI::CallForHelp&) {
     to.printout = app.help();
   } catch (const std::runtime_error& error) {

@@ -1,6 +1,7 @@
 // What the user asked of `shoal`.
 #pragma once
 
+#include <cstdint>
 #include <string>
 #include <vector>
 
@@ -17,11 +18,15 @@ struct Invocation {
   int tag = 0;                     // notify
   std::string notice;              // notify
   std::string ranks;               // move: such as "0-3,8"
-  std::string host;                // move
+  std::string host;                // move, replace
+  std::string hosts;               // grow, drain, shrink: as -hosts takes them
+  bool rebalance = false;          // grow
+  std::uint32_t number = 0;        // resize: of ranks; replace: the rank
+  std::uint32_t timeout_s = 0;     // resize, shrink, replace
   std::string folder;              // checkpoint: absolute
   bool stop = false;               // checkpoint
-  bool dry_run = false;            // move, checkpoint
-  std::vector<std::string> words;  // restart: as they came
+  bool dry_run = false;            // move, checkpoint, drain
+  std::vector<std::string> words;  // restart: as they came; replace: the program
 };
 
 // A folder as the user typed it. Throws an Error if it is empty.

@@ -3,12 +3,12 @@
 
 #include <csignal>
 
-#include "base/words.hpp"
+#include "base/error.hpp"
+#include "base/text.hpp"
 #include "cli/shoal/commands.hpp"
 #include "cli/shoal/output.hpp"
+#include "cli/shoal/requests.hpp"
 #include "cli/shoal/session.hpp"
-#include "runtime/commands/protocol.hpp"
-#include "runtime/commands/rank_ranges.hpp"
 #include "runtime/io/blocking.hpp"
 
 namespace shoal::cli {
@@ -83,23 +83,6 @@ class ProgressDisplay {
   std::string step_;
 };
 
-Json request_for(const Invocation& invocation) {
-  Json request{{"command", invocation.command}};
-  if (invocation.command == "notify") {
-    request["tag"] = invocation.tag;
-    request["data_hex"] = runtime::to_hex(invocation.notice);
-  } else if (invocation.command == "move") {
-    request["ranks"] = invocation.ranks;
-    request["host"] = invocation.host;
-    request["dry_run"] = invocation.dry_run;
-  } else if (invocation.command == "checkpoint") {
-    request["folder_hex"] = runtime::to_hex(invocation.folder);
-    request["stop"] = invocation.stop;
-    request["dry_run"] = invocation.dry_run;
-  }
-  return request;
-}
-
 Json carry_out(const Invocation& invocation, Session& session) {
   Interruption interruption;
   ProgressDisplay display(invocation);
@@ -113,54 +96,6 @@ Json carry_out(const Invocation& invocation, Session& session) {
                       invocation.command == "notify" ? "notice" : invocation.command,
                       field_text(session.job(), "id"))},
                 interruption.take_signal());
-}
-
-// What was asked, and what came of it.
-Json report_of(const Invocation& invocation, const Session& session, const Json& result) {
-  Json report{{"job", session.job()}};
-  if (invocation.command == "notify") {
-    report["tag"] = invocation.tag;
-    report["callbacks"] = result.at("callbacks");
-  } else if (invocation.command == "move") {
-    report["ranks"] = runtime::parse_rank_ranges(invocation.ranks, session.size());
-    report["host"] = invocation.host;
-  } else if (invocation.command == "checkpoint") {
-    report["folder"] = invocation.folder;
-    report["stop"] = invocation.stop;
-  }
-  if (invocation.command == "move" || invocation.command == "checkpoint") {
-    report["dry_run"] = invocation.dry_run;
-    report["bytes"] = result.at("bytes");
-    report["stall_us"] = result.at("stall_us");
-  }
-  return report;
-}
-
-std::string report_text(const Invocation& invocation, const Session& session, const Json& report) {
-  const std::string job = field_text(session.job(), "name");
-  if (invocation.command == "pause") return "paused " + job;
-  if (invocation.command == "resume") return "resumed " + job;
-  if (invocation.command == "notify") {
-    return text("notice {} ran a callback on {} of {}", invocation.tag,
-                field_text(report, "callbacks"), counted(session.size(), "rank"));
-  }
-  const std::uint64_t bytes = report["bytes"];
-  const double stall_ms = report["stall_us"].get<double>() / 1000;
-  if (invocation.command == "checkpoint") {
-    const std::string folder = shown(invocation.folder);
-    if (invocation.dry_run)
-      return text("nothing stands in the way of saving {} in {}", job, folder);
-    return text("saved {} in {} ({}{}", job, folder, size_text(bytes),
-                invocation.stop ? ") and stopped it" : text(", stalled for {:.0f} ms)", stall_ms));
-  }
-  const std::vector<unsigned> numbers = report["ranks"];
-  const std::string ranks = text("rank{} {}", numbers.size() == 1 ? "" : "s", ranges_text(numbers));
-  const std::string host = shown(invocation.host);
-  if (invocation.dry_run) return text("nothing stands in the way of moving {} to {}", ranks, host);
-  if (bytes == 0)
-    return text("{} {} on {} already", ranks, numbers.size() == 1 ? "is" : "are", host);
-  return text("moved {} to {} ({}, stalled for {:.0f} ms)", ranks, host, size_text(bytes),
-              stall_ms);
 }
 
 }  // namespace

@@ -65,7 +65,8 @@ std::string rest_text(const Json& entries, std::size_t listed, std::string_view 
 std::string hosts_text(const Json& hosts, bool all) {
   const auto weigh = [](const Json& host) {
     const std::string state = host.at("state");
-    return std::pair(state != "up" && state != "unused", host.at("ranks").size());
+    return std::pair(state != "up" && state != "unused" && state != "drained",
+                     host.at("ranks").size());
   };
   TableRows rows{{"HOST", "STATE", "SLOTS", "RANKS"}};
   for (const Json* host : telling_entries(hosts, all, weigh)) {
@@ -104,6 +105,16 @@ std::string ranks_text(const Json& ranks, bool all) {
   return table_text(rows) + rest_text(ranks, rows.size() - 1, "rank");
 }
 
+std::string standbys_text(const Json& standbys) {
+  if (standbys.empty()) return "";
+  TableRows rows{{"STANDBY ON", "PID", "STATE"}};
+  for (const Json& standby : standbys) {
+    rows.push_back(
+        {field_text(standby, "host"), field_text(standby, "pid"), field_text(standby, "state")});
+  }
+  return '\n' + table_text(rows);
+}
+
 std::string event_text(const Json& event) {
   return text("{}  {:<12}  {}\n", local_time_text(field_text(event, "time")),
               field_text(event, "kind"), field_text(event, "text"));
@@ -134,7 +145,8 @@ void show_status(const Invocation& invocation) {
              field_text(job, "id"), state_text(job), counted(job.at("size"), "rank"),
              counted(job.at("hosts"), "host"), local_time_text(field_text(job, "started")),
              hosts_text(status.at("hosts"), invocation.all),
-             ranks_text(status.at("ranks"), invocation.all)));
+             ranks_text(status.at("ranks"), invocation.all) +
+                 standbys_text(status.value("standbys", Json::array()))));
 }
 
 void show_events(const Invocation& invocation) {

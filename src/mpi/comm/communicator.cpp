@@ -3,10 +3,25 @@
 #include <algorithm>
 
 #include "mpi/attr/attributes.hpp"
+#include "mpi/dynamic/lineage.hpp"
 #include "mpi/errors/error_handler.hpp"
 #include "mpi/p2p/buffered.hpp"
 
 namespace shoal::mpi {
+
+namespace {
+
+std::shared_ptr<engine::Peer*[]> new_peer_table(int size) {
+  const auto let_go = [size](engine::Peer** table) {
+    for (engine::Peer* peer : std::span(table, size)) {
+      if (peer) engine::Engine::let_go(*peer);
+    }
+    delete[] table;
+  };
+  return {new engine::Peer* [size] {}, let_go};
+}
+
+}  // namespace
 
 Communicator::Communicator(Instance& instance, ContextLease lease, Ref<Group> group,
                            Ref<Group> remote_group, Ref<const Plan> plan)
@@ -20,11 +35,13 @@ Communicator::Communicator(Instance& instance, ContextLease lease, Ref<Group> gr
       instance_(instance),
       lease_(std::move(lease)),
       group_(std::move(group)),
-      remote_group_(inter_ ? std::move(remote_group) : group_) {}
+      remote_group_(inter_ ? std::move(remote_group) : group_) {
+  instance.communicators.push_back(*this);
+}
 
 Communicator::Communicator(Instance& instance, Ref<Group> group, Ref<const Plan> plan)
     : Communicator(instance, ContextLease(*instance.contexts), std::move(group), nullptr, plan) {
-  peers_ = std::make_shared<engine::Peer*[]>(remote_size_);
+  peers_ = new_peer_table(remote_size_);
   common_send_context_ = receive_context_;
   collectives_.enrol(*instance.planner, *group_, 0, std::move(plan));
   error_handler_ = make_ref<ErrorHandler>(ErrorHandler::Action::fatal);
@@ -34,9 +51,8 @@ Communicator::Communicator(const Communicator& parent, ContextLease lease, Ref<G
                            Ref<Group> remote_group)
     : Communicator(parent.instance_, std::move(lease), std::move(group), std::move(remote_group),
                    &parent.plan()) {
-  peers_ = remote_group_.get() == parent.remote_group_.get()
-               ? parent.peers_
-               : std::make_shared<engine::Peer*[]>(remote_size_);
+  peers_ = remote_group_.get() == parent.remote_group_.get() ? parent.peers_
+                                                             : new_peer_table(remote_size_);
   if (parent.is_tied()) tie();
   error_handler_ = parent.error_handler_;
   if (inter_) {
@@ -44,15 +60,21 @@ Communicator::Communicator(const Communicator& parent, ContextLease lease, Ref<G
                                          ContextLease(), group_, nullptr);
     local_side_->receive_context_ = receive_context_ + local_side_offset;
     local_side_->untie();
+    local_side_->unlink();
   }
 }
 
-Communicator::~Communicator() = default;
+Communicator::~Communicator() { List<Communicator, Communicator>::remove(*this); }
 
 void Communicator::adopt(std::span<const Card> local, std::span<const Card> remote) {
   std::vector<HostId> hosts;
   hosts.reserve(local.size());
-  for (const Card& card : local) hosts.push_back(card.host);
+  // Each job numbers its own hosts.
+  const bool one_job = group_->is_within(engine_.self().job);
+  for (int rank = 0; rank < size_; ++rank) {
+    const std::uint32_t offset = one_job ? 0 : (*group_)[rank].job;
+    hosts.push_back(HostId{static_cast<std::uint32_t>(local[rank].host) + offset});
+  }
   bool crowded = false;
   for (const std::span<const Card> cards : {local, remote}) {
     for (const Card& card : cards) {
@@ -68,6 +90,38 @@ void Communicator::adopt(std::span<const Card> local, std::span<const Card> remo
 
   address(inter_ ? remote : local, 0);
   if (inter_) local_side_->address(local, local_side_offset);
+}
+
+CommunicatorRecord::Side Communicator::record_side() const {
+  CommunicatorRecord::Side side{remote_group_->members(), {}, collectives_.record()};
+  for (int rank = 0; rank < remote_size_; ++rank) {
+    side.contexts.push_back(send_context(rank, Traffic::point_to_point));
+  }
+  return side;
+}
+
+CommunicatorRecord Communicator::record() const {
+  CommunicatorRecord record{receive_context_, record_side(), {}, is_tied()};
+  if (inter_) record.local = local_side_->record_side();
+  return record;
+}
+
+void Communicator::resume_side(const CommunicatorRecord::Side& side) {
+  std::vector<Card> cards(side.contexts.size());
+  for (std::size_t rank = 0; rank < cards.size(); ++rank) cards[rank].context = side.contexts[rank];
+  address(cards, 0);
+  collectives_.resume(side.collectives);
+}
+
+void Communicator::resume(const CommunicatorRecord& record) {
+  if (!collectives_.linked()) collectives_.enrol(*instance_.planner, *group_, 0, &plan());
+  resume_side(record.addressed);
+  if (record.local) local_side_->resume_side(*record.local);
+  if (record.tied) tie();
+}
+
+bool Communicator::is_within_job() const {
+  return group_->is_within(engine_.self().job) && remote_group_->is_within(engine_.self().job);
 }
 
 std::unique_ptr<Series> Communicator::new_series(int tag) const {
@@ -93,7 +147,7 @@ void Communicator::address(std::span<const Card> cards, engine::ContextId offset
 }
 
 engine::Peer& Communicator::look_up_peer(int remote_rank) const {
-  return *(peers_[remote_rank] = &engine_.peer(remote_group()[remote_rank]));
+  return *(peers_[remote_rank] = &engine_.hold(remote_group()[remote_rank]));
 }
 
 void Communicator::set_error_handler(ErrorHandler& handler) {
@@ -126,6 +180,8 @@ void free_communicator(Communicator& comm) {
   instance.attributes->erase_all(comm);
   detach_buffer(instance, &comm);
   comm.untie();
+  comm.is_freed = true;
+  instance.lineage->forget(comm);
 }
 
 }  // namespace shoal::mpi

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <vector>
@@ -36,7 +37,21 @@ struct Assertions {
   bool strict_persistent_collective_ordering = false;
 };
 
-class Communicator : public Object {
+// A communicator, as it passes to a process that replaces this one.
+struct CommunicatorRecord {
+  struct Side {
+    std::vector<ProcessId> members;
+    std::vector<engine::ContextId> contexts;  // on which they receive
+    SeriesRecord collectives;
+  };
+
+  engine::ContextId context = 0;
+  Side addressed;
+  std::optional<Side> local;  // in an intercommunicator
+  bool tied = false;
+};
+
+class Communicator : public Object, public ListNode<Communicator> {
  public:
   // One whose members all take the same block of contexts without asking: the world, and self.
   Communicator(Instance& instance, Ref<Group> group, Ref<const Plan> plan);
@@ -46,6 +61,10 @@ class Communicator : public Object {
                Ref<Group> remote_group);
   // Takes the members' cards, by rank. `remote` is empty in an intracommunicator.
   void adopt(std::span<const Card> local, std::span<const Card> remote);
+
+  // In place of adopt(), or in the world or self of a new process.
+  void resume(const CommunicatorRecord& record);
+  CommunicatorRecord record() const;
 
   Instance& instance() const { return instance_; }
   engine::Engine& engine() const { return engine_; }
@@ -69,6 +88,11 @@ class Communicator : public Object {
   // The group that remote_size() counts.
   Group& remote_group() const { return *remote_group_; }
 
+  // Whether both groups belong to this process's job.
+  bool is_within_job() const;
+
+  // Null until the rank has been addressed.
+  engine::Peer* known_peer(int remote_rank) const { return peers_[remote_rank]; }
   engine::Peer& peer(int remote_rank) const {
     engine::Peer* known = peers_[remote_rank];
     return known ? *known : look_up_peer(remote_rank);
@@ -101,6 +125,8 @@ class Communicator : public Object {
   ~Communicator() override;
   [[gnu::cold]] engine::Peer& look_up_peer(int remote_rank) const;
   void address(std::span<const Card> cards, engine::ContextId offset);
+  CommunicatorRecord::Side record_side() const;
+  void resume_side(const CommunicatorRecord::Side& side);
 
   // What a send reads comes first.
   engine::Engine& engine_;
@@ -124,6 +150,7 @@ class Communicator : public Object {
 
  public:
   std::string name;
+  bool is_freed = false;  // by the program; its requests may keep it alive
   Assertions assertions;
   std::shared_ptr<const Topology> topology;  // or null
   // The buffer of MPI_Comm_attach_buffer. It holds no reference to the communicator.

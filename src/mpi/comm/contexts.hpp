@@ -22,10 +22,17 @@ enum class Traffic : engine::ContextId {
 inline constexpr engine::ContextId local_side_offset = 4;
 inline constexpr engine::ContextId context_block = 2 * local_side_offset;
 
+// A new process takes its first blocks for the world, for self, and for hearing from its parent.
+inline constexpr engine::ContextId birth_context = 2 * context_block;
+
 // The blocks of one process. They are taken in turn, so a freed one rests until the counter wraps.
 class ContextPool : public Object {
  public:
   engine::ContextId take();
+  // For a process that goes on with another's communicators.
+  engine::ContextId claim(engine::ContextId block) { return *live_.insert(block).first; }
+  engine::ContextId next() const { return next_; }
+  void go_on_from(engine::ContextId block) { next_ = block; }
   void give_back(engine::ContextId block) { live_.erase(block); }
   // Catches up with another member, so that all are likely to pick the same block next time.
   void skip_past(engine::ContextId block);
@@ -40,6 +47,8 @@ class ContextLease {
  public:
   ContextLease() = default;
   explicit ContextLease(ContextPool& pool) : pool_(&pool), block_(pool.take()) {}
+  ContextLease(ContextPool& pool, engine::ContextId block)
+      : pool_(&pool), block_(pool.claim(block)) {}
   ContextLease(ContextLease&&) = default;
   ~ContextLease() {
     if (pool_) pool_->give_back(block_);

@@ -99,6 +99,10 @@ Ref<Communicator> split_by_host(Communicator& comm, bool takes_part, int key) {
   for (;;) {
     const HostId host = instance.host;
     Ref<Communicator> made = split(comm, takes_part ? static_cast<int>(host) : undefined, key);
+    // Each job numbers its own hosts, and moves its own ranks.
+    if (made && !made->is_within_job()) {
+      made = split(*made, static_cast<int>(comm.engine().self().job / 2), 0);
+    }
     comm.engine().wait_until([&] { return !instance.in_transit; });
     if (made) made->tie();
     const Shared<char> moved = share<char>(comm, instance.host == host ? 0 : 1);

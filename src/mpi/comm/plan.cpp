@@ -20,7 +20,26 @@ void Series::enrol(Planner& planner, const Group& group, std::uint64_t serial,
   planner_ = &planner;
   group_ = &group;
   serial_ = serial;
-  if (group.size() > 1) planner.series_.push_back(*this);
+  // No one coordinator hears from all members of a group that spans jobs.
+  if (group.size() > 1 && group.is_within(group[0].job)) planner.series_.push_back(*this);
+}
+
+SeriesRecord Series::record() const {
+  SeriesRecord record{serial_, started_, {{0, plan_->hosts, plan_->crowded}}};
+  for (const Change& change : coming_) {
+    record.plans.push_back({change.collective, change.plan->hosts, change.plan->crowded});
+  }
+  return record;
+}
+
+void Series::resume(const SeriesRecord& record) {
+  serial_ = record.serial;
+  started_ = record.started;
+  plan_ = make_ref<Plan>(record.plans.at(0).hosts, record.plans[0].crowded);
+  for (const SeriesRecord::Change& change : std::span(record.plans).subspan(1)) {
+    coming_.push_back({change.collective, make_ref<Plan>(change.hosts, change.crowded)});
+  }
+  end_proposal();
 }
 
 void Series::catch_up() {

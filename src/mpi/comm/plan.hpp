@@ -31,6 +31,19 @@ struct Plan : Object {
 
 class Planner;
 
+// A Series, as it passes to a process that replaces this one.
+struct SeriesRecord {
+  struct Change {
+    std::uint64_t collective = 0;
+    std::vector<HostId> hosts;
+    bool crowded = false;
+  };
+
+  std::uint64_t serial = 0;
+  std::uint64_t started = 0;
+  std::vector<Change> plans;  // the present one, and those that are to come
+};
+
 // Collectives that all members of a group start in the same order: a communicator's, or the runs of
 // a persistent one. Each group of an intercommunicator has a plan of its own.
 class Series : public ListNode<Series> {
@@ -41,6 +54,8 @@ class Series : public ListNode<Series> {
   // From now on it takes new plans. `serial` tells it from the others of the group's first member.
   void enrol(Planner& planner, const Group& group, std::uint64_t serial, Ref<const Plan> plan);
   std::uint64_t serial() const { return serial_; }
+  SeriesRecord record() const;
+  void resume(const SeriesRecord& record);
 
   // Gives the next collective's number. It may wait for the coordinator, but never for a member.
   std::uint64_t start_next() {

@@ -106,6 +106,17 @@ int Group::rank_of(ProcessId process) const {
 
 bool Group::contains(ProcessId process) const { return rank_of(process) != undefined; }
 
+bool Group::is_within(std::uint32_t job) const {
+  if (members_.empty()) return size_ == 0 || first_.job == job;
+  return std::ranges::all_of(members_, [&](ProcessId member) { return member.job == job; });
+}
+
+std::vector<ProcessId> Group::members() const {
+  std::vector<ProcessId> all(size_);
+  for (int rank = 0; rank < size_; ++rank) all[rank] = (*this)[rank];
+  return all;
+}
+
 Comparison compare(const Group& a, const Group& b) {
   if (&a == &b) return Comparison::identical;
   if (a.size() != b.size()) return Comparison::unequal;
@@ -129,8 +140,7 @@ void translate_ranks(const Group& from, std::span<const int> ranks, const Group&
 }
 
 Ref<Group> group_union(const Group& a, const Group& b) {
-  std::vector<ProcessId> members(a.size());
-  for (int rank = 0; rank < a.size(); ++rank) members[rank] = a[rank];
+  std::vector<ProcessId> members = a.members();
   append_filtered(members, b, a, false);
   return make_ref<Group>(std::move(members));
 }

@@ -36,6 +36,9 @@ class Group : public Object {
   // Or `undefined`.
   int rank_of(ProcessId process) const;
   bool contains(ProcessId process) const;
+  // Whether all members belong to that job.
+  bool is_within(std::uint32_t job) const;
+  std::vector<ProcessId> members() const;
 
  private:
   // Evenly spaced members of one job need no list.

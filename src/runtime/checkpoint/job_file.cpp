@@ -8,10 +8,13 @@
 namespace shoal::runtime::checkpoint {
 namespace {
 
+using control::append_record;
+using control::take_record;
+
 // Hosts, the launcher and the timeout belong to one run, and are not kept.
 struct JobRecord {
   JobSpec spec;
-  std::uint32_t id = 0;
+  SavedJob saved;  // without its ranks
   std::int64_t stdin_rank = -1;
   std::int64_t period_ms = 0;
 };
@@ -23,37 +26,29 @@ struct RankRecord {
 
 void fields(control::Archive& archive, JobRecord& job) {
   JobSpec& spec = job.spec;
-  archive(job.id, job.stdin_rank, job.period_ms, spec.name, spec.applications, spec.environment,
-          spec.universe_size, spec.binding, spec.output.label, spec.output.file_prefix,
-          spec.stdin_to_all, spec.on_failure, spec.checkpoints.folder, spec.checkpoints.signal);
+  archive(job.saved.id, job.stdin_rank, job.period_ms, spec.name, spec.applications,
+          spec.environment, spec.universe_size, spec.binding, spec.output.label,
+          spec.output.file_prefix, spec.stdin_to_all, spec.on_failure, spec.checkpoints.folder,
+          spec.checkpoints.signal);
+  SavedJob& saved = job.saved;
+  bool is_malleable = saved.malleable.has_value();
+  archive(spec.standbys, saved.next_index, saved.ports.open, saved.ports.names, is_malleable);
+  if (!is_malleable) return;
+  Malleable& malleable = saved.malleable ? *saved.malleable : saved.malleable.emplace();
+  archive(malleable.least, malleable.most, malleable.work);
 }
 
 void fields(control::Archive& archive, RankRecord& rank) {
   SavedRank& saved = rank.saved;
   archive(rank.application, saved.image.file, saved.image.bytes, saved.image.checksum,
-          saved.input.bytes, saved.input.ended, saved.companions);
-}
-
-template <class Record>
-void append_record(std::string& bytes, const Record& record) {
-  const control::Bytes frame = control::to_frame(record);
-  bytes.append(frame.begin(), frame.end());
-}
-
-template <class Record>
-Record take_record(std::string_view& rest) {
-  std::uint32_t length = 0;
-  rest.remove_prefix(rest.copy(reinterpret_cast<char*>(&length), sizeof length));
-  const std::string_view body = rest.substr(0, length);
-  rest.remove_prefix(body.size());
-  return control::from_body<Record>(
-      {reinterpret_cast<const std::uint8_t*>(body.data()), body.size()});
+          saved.input.bytes, saved.input.ended, saved.companions, saved.index, saved.world,
+          saved.application_number, saved.retiring);
 }
 
 }  // namespace
 
 Contents write_job_file(const Path& path, const JobSpec& spec, const SavedJob& saved) {
-  JobRecord job{spec, saved.id};
+  JobRecord job{spec, saved};
   if (spec.stdin_rank) job.stdin_rank = *spec.stdin_rank;
   if (spec.checkpoints.period) job.period_ms = spec.checkpoints.period->count();
   std::string bytes;
@@ -75,8 +70,7 @@ JobSpec read_job_file(const Path& path, const Contents& expected) {
   spec.stdin_rank.reset();
   if (job.stdin_rank >= 0) spec.stdin_rank = job.stdin_rank;
   if (job.period_ms > 0) spec.checkpoints.period = std::chrono::milliseconds(job.period_ms);
-  SavedJob& saved = spec.restart.emplace();
-  saved.id = job.id;
+  SavedJob& saved = spec.restart.emplace(std::move(job.saved));
   saved.folder = path.parent_path();
   while (!rest.empty()) {
     RankRecord rank = take_record<RankRecord>(rest);

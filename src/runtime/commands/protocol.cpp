@@ -66,6 +66,13 @@ class RequestFields {
     return result;
   }
 
+  bool has(const char* name) const { return fields_.contains(name); }
+
+  std::uint32_t count(const char* name) const {
+    if (integer(name) < 0) reject(name, "0 or more");
+    return integer(name);
+  }
+
   bool flag(const char* name) const {
     const auto field = fields_.find(name);
     if (field == fields_.end()) return false;
@@ -90,6 +97,33 @@ class RequestFields {
   CommandJson fields_;
 };
 
+std::string folder_in(const RequestFields& fields) {
+  std::string folder = fields.bytes("folder_hex");
+  if (!folder.starts_with('/') || folder.find('\0') != std::string::npos) {
+    RequestFields::reject("folder_hex", "an absolute path");
+  }
+  return folder;
+}
+
+std::uint32_t timeout_in(const RequestFields& fields) {
+  return fields.has("timeout_s") ? fields.count("timeout_s") : 0;
+}
+
+control::request::Replace replacement_in(const RequestFields& fields) {
+  control::request::Replace request{.rank = fields.count("rank"), .timeout_s = timeout_in(fields)};
+  if (fields.has("host")) request.host = fields.words("host");
+  if (!fields.has("program_hex")) return request;
+  const std::string words = fields.bytes("program_hex");
+  if (!words.ends_with('\0') || words.front() == '\0') {
+    RequestFields::reject("program_hex", "a program and its arguments, each with a NUL after it");
+  }
+  for (std::size_t start = 0; start < words.size(); start += request.command.back().size() + 1) {
+    request.command.emplace_back(&words[start]);
+  }
+  request.folder = folder_in(fields);
+  return request;
+}
+
 Command command_in(const RequestFields& fields, std::uint32_t job_size) {
   namespace request = control::request;
   const std::string& name = fields.words("command");
@@ -103,23 +137,32 @@ Command command_in(const RequestFields& fields, std::uint32_t job_size) {
                          fields.flag("dry_run")};
   }
   if (name == "checkpoint") {
-    std::string folder = fields.bytes("folder_hex");
-    if (!folder.starts_with('/') || folder.find('\0') != std::string::npos) {
-      RequestFields::reject("folder_hex", "an absolute path");
-    }
-    return request::Checkpoint{std::move(folder), fields.flag("stop"), fields.flag("dry_run")};
+    return request::Checkpoint{folder_in(fields), fields.flag("stop"), fields.flag("dry_run")};
   }
+  if (name == "grow") return request::Grow{fields.words("hosts"), fields.flag("rebalance")};
+  if (name == "drain") return request::Drain{fields.words("hosts"), fields.flag("dry_run")};
+  if (name == "resize") return request::Resize{fields.count("size"), {}, timeout_in(fields)};
+  if (name == "shrink") {
+    if (fields.words("hosts").empty()) RequestFields::reject("hosts", "a list of hosts");
+    return request::Resize{0, fields.words("hosts"), timeout_in(fields)};
+  }
+  if (name == "replace") return replacement_in(fields);
   return Rejection{"unknown-command", text("the job runs on Shoal {}, which has no command {}",
                                            version(), in_quotes(name))};
 }
 
 CommandJson job_fields(const JobSpec& spec, WallTime started, const JobStatus& status) {
   std::set<HostId> hosts;
-  for (const RankStatus& rank : status.ranks) hosts.insert(rank.host);
+  std::size_t size = 0;
+  for (const RankStatus& rank : status.ranks) {
+    if (!rank.state) continue;
+    hosts.insert(rank.host);
+    ++size;
+  }
   CommandJson job;
   job["name"] = spec.name;
   job["state"] = status.state;
-  job["size"] = status.ranks.size();
+  job["size"] = size;
   job["hosts"] = hosts.size();
   job["operation"] = null_if_empty(status.operation);
   job["queued_operations"] = status.queued_operations;
@@ -181,19 +224,26 @@ std::string hello_line(const JobSpec& spec, WallTime started, const JobStatus& s
 std::string status_line(const JobSpec& spec, WallTime started, const JobStatus& status,
                         std::span<const std::optional<control::Standing>> standings) {
   CommandJson result{{"type", "result"}, {"ok", true}, {"job", job_fields(spec, started, status)}};
-  CommandJson& hosts = result["hosts"] = CommandJson::array();
-  for (const HostStatus& host : status.hosts) {
-    hosts.push_back({{"name", host.name},
-                     {"slots", host.slots},
-                     {"state", host.state},
-                     {"ranks", CommandJson::array()}});
-  }
+  std::vector<std::vector<std::uint32_t>> by_host(status.hosts.size());
   CommandJson& ranks = result["ranks"] = CommandJson::array();
   for (std::uint32_t index = 0; index < status.ranks.size(); ++index) {
+    if (!status.ranks[index].state) continue;
     const auto host = static_cast<std::size_t>(status.ranks[index].host);
-    hosts[host]["ranks"].push_back(index);
+    by_host[host].push_back(index);
     ranks.push_back(rank_fields(index, status.ranks[index], status.hosts[host].name,
                                 index < standings.size() ? standings[index] : std::nullopt));
+  }
+  CommandJson& hosts = result["hosts"] = CommandJson::array();
+  for (std::size_t id = 0; id < status.hosts.size(); ++id) {
+    const auto& [name, slots, state] = status.hosts[id];
+    if (!state) continue;
+    hosts.push_back({{"name", name}, {"slots", slots}, {"state", state}, {"ranks", by_host[id]}});
+  }
+  CommandJson& standbys = result["standbys"] = CommandJson::array();
+  for (const RankStatus& standby : status.standbys) {
+    standbys.push_back({{"host", status.hosts.at(static_cast<std::size_t>(standby.host)).name},
+                        {"pid", standby.pid == 0 ? CommandJson() : CommandJson(standby.pid)},
+                        {"state", standby.state}});
   }
   return json_line(result);
 }
@@ -223,7 +273,10 @@ std::string outcome_line(const control::Outcome& outcome) {
                         {"ok", true},
                         {"bytes", outcome.bytes},
                         {"stall_us", outcome.stall_us},
-                        {"callbacks", outcome.callbacks}});
+                        {"callbacks", outcome.callbacks},
+                        {"ranks", outcome.ranks},
+                        {"leavers", outcome.leavers},
+                        {"host", null_if_empty(outcome.words)}});
     case ErrorClass::arg:
     case ErrorClass::rank: return failure_line("bad-request", outcome.causes);
     case ErrorClass::unsupported_operation: return failure_line("refused", outcome.causes);

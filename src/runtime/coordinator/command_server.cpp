@@ -211,6 +211,7 @@ class SocketCommandServer final : public CommandServer {
     Inquiry& inquiry = client.inquiry.emplace(loop_);
     inquiry.standings.resize(status.ranks.size());
     for (std::uint32_t index = 0; index < status.ranks.size(); ++index) {
+      if (!status.ranks[index].state) continue;
       const std::string_view state = status.ranks[index].state;
       if (state == "running" || state == "finishing") inquiry.awaited.insert(index);
     }

@@ -35,8 +35,8 @@ std::string read_input() {
 OutputSink::OutputSink(EventLoop& loop, int fd, LineMerger merger, Listener& listener)
     : fd_(fd), merger_(std::move(merger)), listener_(listener), writer_(loop), timer_(loop) {}
 
-void OutputSink::add(const control::Output& output) {
-  merger_.add(output, Clock::now());
+void OutputSink::add(const control::Output& output, std::uint32_t label) {
+  merger_.add(output, Clock::now(), label);
   pump();
 }
 

@@ -22,7 +22,8 @@ class OutputSink {
 
   OutputSink(EventLoop& loop, int fd, LineMerger merger, Listener& listener);
 
-  void add(const control::Output& output);
+  void add(const control::Output& output, std::uint32_t label);
+  void forget(std::uint32_t index) { merger_.forget(index); }
   void add_message(const std::string& line);
   void close();
   bool idle() const { return !writer_.busy() && merger_.empty(); }

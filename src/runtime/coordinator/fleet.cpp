@@ -205,8 +205,9 @@ void Fleet::enter(Daemon& daemon, Daemon::State state) {
 }
 
 void Fleet::send(HostId host, const control::Order& order) {
-  std::optional<Connection>& connection = daemons_.at(host).connection;
-  if (connection) connection->send(control::encode(control::ToDaemon{host, order}));
+  const auto entry = daemons_.find(host);
+  if (entry == daemons_.end() || !entry->second.connection) return;
+  entry->second.connection->send(control::encode(control::ToDaemon{host, order}));
 }
 
 void Fleet::flush() {

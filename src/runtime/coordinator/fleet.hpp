@@ -41,6 +41,9 @@ class Fleet {
   void send(HostId host, const control::Order& order);
   void flush();
 
+  bool launcher_runs(HostId host) const {
+    return daemons_.contains(host) && daemons_.at(host).launcher != 0;
+  }
   bool launchers_running() const { return !launchers_.empty(); }
   void kill_launchers();
 

@@ -24,25 +24,50 @@ Job::Job(const JobSpec& spec, std::uint32_t id, const Settings& settings, JobEff
       survives_failures_(spec.on_failure == JobSpec::OnFailure::keep_going),
       effects_(effects),
       agenda_(roster_, settings_, effects, *this),
-      working_ranks_(spec.ranks.size()),
-      live_ranks_(spec.ranks.size()),
       restarting_(spec.restart.has_value()) {
   roster_.job = id;
-  for (const HostSpec& host : spec.hosts) {
-    roster_.hosts.push_back({.name = printable(host.name), .slots = host.slots});
+  for (const HostSpec& host : spec.hosts) roster_.hosts.push_back({host});
+  std::vector<Program> programs;
+  for (const Application& application : spec.applications) {
+    programs.push_back(std::make_shared<Application>(application));
   }
-  for (const RankSpec& rank : spec.ranks) {
-    const bool reads_input = spec.stdin_to_all || spec.stdin_rank == roster_.ranks.size();
-    roster_.ranks.push_back({.host = rank.host, .role = {rank.application, reads_input}});
-    roster_.several_hosts |= rank.host != spec.ranks.front().host;
+  roster_.first_program = programs.at(0);
+  roster_.first_universe_size = spec.universe_size;
+  roster_.first_size = spec.ranks.size();
+  roster_.first_hosts = spec.hosts.size();
+  roster_.standbys_missing = spec.standbys;
+
+  const Rank long_gone{.working = false, .finalized = true, .exited = true, .has_left = true};
+  for (std::size_t place = 0; place < spec.ranks.size(); ++place) {
+    const auto [application, host] = spec.ranks[place];
+    Rank rank{host, {application}, programs.at(application)};
+    if (spec.restart) {
+      const SavedRank& saved = spec.restart->ranks.at(place);
+      roster_.ranks.resize(saved.index, long_gone);
+      rank.role.application = saved.application_number;
+      rank.world = saved.world;
+      rank.retiring = saved.retiring;
+    }
+    rank.role.reads_input =
+        rank.world == 0 && (spec.stdin_to_all || spec.stdin_rank == roster_.ranks.size());
+    roster_.several_hosts |= host != spec.ranks.front().host;
+    Job::enrol(std::move(rank));
   }
-  if (spec.restart) agenda_.begin_with_restart(*spec.restart);
+  if (!spec.restart) return;
+  roster_.ranks.resize(spec.restart->next_index, long_gone);
+  roster_.malleable = spec.restart->malleable;
+  agenda_.begin_with_restart(*spec.restart);
+}
+
+void Job::advance() {
+  agenda_.advance();
+  if (agenda_.running() && agenda_.running()->lets_ranks_finish()) let_ranks_finish();
 }
 
 // Hosts.
 
 void Job::begin() {
-  for (const Rank& rank : roster_.ranks) launch(rank.host);
+  for (const std::uint32_t index : roster_.present) launch(roster_.ranks[index].host);
   unprepared_hosts_ = live_hosts_;
 }
 
@@ -57,33 +82,37 @@ void Job::launch(HostId id) {
 void Job::connected(HostId host) { roster_.host(host).state = Host::State::connected; }
 
 void Job::disconnected(HostId host, const std::string& cause) {
-  retire(host, cause);
-  agenda_.advance();
+  part_with(host, cause);
+  advance();
 }
 
 void Job::give_up(HostId host, const std::string& cause) {
   if (!roster_.host(host).live()) return;
   effects_.cancel_daemon(host);
-  retire(host, cause);
+  part_with(host, cause);
 }
 
-void Job::retire(HostId id, const std::string& cause) {
+void Job::part_with(HostId id, const std::string& cause) {
   Host& host = roster_.host(id);
   if (!host.live()) return;
   const bool never_came = host.state == Host::State::launching;
   host.state = Host::State::gone;
   --live_hosts_;
   if (roster_.started || !never_came) return lose_host(id, cause);
-  end(1, text("cannot start on host {}: {}", host.name, printable_lines(cause)), SIGTERM);
+  end(1, text("cannot start on host {}: {}", host.spec.name, printable_lines(cause)), SIGTERM);
 }
 
 void Job::lose_host(HostId host, const std::string& cause) {
-  if (ending_) return;
-  const std::string& name = roster_.host(host).name;
+  if (ending_ || !roster_.host(host).belongs()) return;
+  const std::string& name = roster_.name_of(host);
   const std::vector<std::uint32_t> victims = roster_.ranks_on(host);
   effects_.happened(
       {"host-lost", text("lost host {}: {}", name, printable_lines(cause)), victims, name});
   if (Operation* const operation = agenda_.running()) operation->on_host_lost(host, cause);
+  for (auto entry = roster_.candidates.begin(); entry != roster_.candidates.end();) {
+    const auto& [index, candidate] = *entry++;
+    if (candidate.host == host) lose_candidate(index, "is lost with its host");
+  }
   if (victims.empty()) return;
   record_failure(
       1, text("lost host {}, with {}: {}", name, rank_list(victims), printable_lines(cause)));
@@ -98,7 +127,7 @@ void Job::lose_host(HostId host, const std::string& cause) {
 void Job::handle(HostId host, const control::Report& report) {
   if (!roster_.host(host).reachable()) return;
   std::visit([&](const auto& what) { note(host, what); }, report);
-  agenda_.advance();
+  advance();
 }
 
 void Job::note(HostId id, const control::Prepared& report) {
@@ -106,6 +135,7 @@ void Job::note(HostId id, const control::Prepared& report) {
   if (host.state != Host::State::connected) return;
   host.state = Host::State::prepared;
   host.crowded = report.crowded;
+  host.own_name = report.own_name;
   if (ending_) return;
   if (roster_.started) {
     effects_.send(id, control::Start{roster_.crowded()});
@@ -118,6 +148,13 @@ void Job::note(HostId id, const control::Prepared& report) {
 }
 
 void Job::note(HostId host, const control::Joined& report) {
+  if (control::is_candidate(report.index)) {
+    const auto entry = roster_.candidates.find(report.index);
+    if (entry == roster_.candidates.end()) return;
+    entry->second.joined = true;
+    entry->second.pid = report.pid;
+    return;
+  }
   Rank& rank = rank_of(host, report.index);
   rank.joined = true;
   rank.pid = report.pid;
@@ -136,18 +173,29 @@ void Job::note(HostId host, const control::Withdrawn& report) {
   directory_.withdraw({roster_.job, report.index});
 }
 
-void Job::note(HostId host, const control::Lookup& report) {
-  if (report.process.job != roster_.job || report.process.index >= roster_.ranks.size()) {
-    effects_.send(host, control::Location{report.process, Fate::lost, 0, {}, {}});
-  } else if (const control::Location* known = directory_.find(report.process)) {
-    effects_.send(host, *known);
+void Job::note(HostId host, const control::Lookup& report) { look_up(report.process.index, host); }
+
+void Job::look_up(std::uint32_t index, HostId asker) {
+  const ProcessId process{roster_.job, index};
+  if (index >= roster_.ranks.size() || roster_.ranks[index].has_left) {
+    const Fate fate = index < roster_.ranks.size() ? Fate::finalized : Fate::lost;
+    effects_.send(asker, control::Location{process, fate, 0, {}, {}});
+  } else if (const control::Location* known = directory_.find(process)) {
+    effects_.send(asker, *known);
   } else {
-    directory_.await(report.process, host);
+    directory_.await(process, asker);
   }
 }
 
 void Job::note(HostId host, const control::BeganFinishing& report) {
-  stop_working(rank_of(host, report.index));
+  Rank& rank = rank_of(host, report.index);
+  stop_working(rank);
+  if (rank.retiring) {
+    worlds_.add_ready(report.index);
+  } else {
+    worlds_.add_waiter(rank.world, report.index);
+  }
+  if (Operation* const operation = agenda_.running()) operation->on_finishing(report.index);
 }
 
 void Job::note(HostId host, const control::Finalized& report) {
@@ -156,6 +204,7 @@ void Job::note(HostId host, const control::Finalized& report) {
   stop_working(rank);
   effects_.send(host, control::Release{report.index});
   answer_askers(directory_.end({roster_.job, report.index}, host, Fate::finalized));
+  note_end(report.index);
 }
 
 void Job::note(HostId host, const control::Aborted& report) {
@@ -171,12 +220,14 @@ void Job::note(HostId host, const control::Aborted& report) {
 }
 
 void Job::note(HostId host, const control::Vanished& report) {
+  if (control::is_candidate(report.index)) return lose_candidate(report.index, "has ended");
   if (rank_of(host, report.index).lost || ending_) return;
   record_failure(1, roster_.describe(report.index) + " ended without calling MPI_Finalize");
   lose_rank(report.index);
 }
 
 void Job::note(HostId host, const control::Exited& report) {
+  if (control::is_candidate(report.index)) return lose_candidate(report.index, exit_cause(report));
   const Rank& rank = rank_of(host, report.index);
   if (rank.exited) return;
   const int status = report.signal != 0 ? 128 + report.signal : report.status;
@@ -206,7 +257,7 @@ void Job::note(HostId, const control::Remark& report) { effects_.tell_user(repor
 // The job does not depend on a host that has no rank.
 void Job::note(HostId host, const control::Trouble& report) {
   if (roster_.started && roster_.ranks_on(host).empty()) return give_up(host, report.reason);
-  end(report.status, text("on {}: {}", roster_.host(host).name, report.reason), SIGTERM);
+  end(report.status, text("on {}: {}", roster_.name_of(host), report.reason), SIGTERM);
 }
 
 void Job::note(HostId host, const control::Leaving&) {
@@ -215,11 +266,16 @@ void Job::note(HostId host, const control::Leaving&) {
   lose_host(host, cause);
 }
 
-void Job::note(HostId host, const control::Done&) { retire(host, "its daemon ended"); }
+void Job::note(HostId host, const control::Done&) { part_with(host, "its daemon ended"); }
 
 void Job::note(HostId host, const control::Petitioned& report) {
   rank_of(host, report.index);
-  agenda_.submit(report.petition.request, Petitioner{report.index, report.petition.ticket});
+  const Petitioner petitioner{report.index, report.petition.ticket};
+  if (const auto* const request = std::get_if<control::Request>(&report.petition.wish)) {
+    agenda_.submit(*request, petitioner);
+  } else {
+    hear(petitioner, std::get<control::ResizeWord>(report.petition.wish));
+  }
 }
 
 void Job::note(HostId, const control::StepDoneBy& report) {
@@ -245,21 +301,23 @@ control::OperationId Job::submit(control::Request request) {
 
 void Job::on_stored(const Stored& stored) {
   if (Operation* const operation = agenda_.find(stored.operation)) operation->on_stored(stored);
-  agenda_.advance();
+  advance();
 }
 
-// This is asked between operations. Only then may ranks leave MPI_Finalize, which needs channels.
+// This is asked between operations. Then ranks may leave MPI_Finalize, which needs channels.
 const char* Job::closed_because() {
   if (ending_) return "the job is ending";
-  if (working_ranks_ == 0 && !roster_.paused && !std::exchange(all_finishing_, true)) {
-    send_all(control::AllFinishing{});
-  }
+  all_finishing_ |= working_ranks_ == 0 && !roster_.paused;
+  let_ranks_finish();
   return all_finishing_ ? "the job is finishing" : nullptr;
 }
 
 void Job::conclude(const Operation& operation) {
   restarting_ = false;
   for (const int signal : std::exchange(held_signals_, {})) send_all(control::Signal{signal});
+  for (const auto& [petitioner, outcome] : std::exchange(held_verdicts_, {})) {
+    answer(petitioner, outcome);
+  }
   if (operation.sequel() == Operation::Sequel::stop) {
     end(stopped_status, operation.event().value_or(Event{}).words + ", and stops", SIGKILL);
   } else if (operation.sequel() == Operation::Sequel::end) {
@@ -269,38 +327,18 @@ void Job::conclude(const Operation& operation) {
   }
 }
 
+void Job::answer(const Petitioner& petitioner, const control::Outcome& outcome) {
+  if (ranks_stand()) return held_verdicts_.push_back({petitioner, outcome});
+  const Rank& rank = roster_.ranks[petitioner.index];
+  if (rank.ended() || !roster_.host(rank.host).reachable()) return;
+  effects_.send(rank.host, control::VerdictFor{petitioner.index, {petitioner.ticket, outcome}});
+}
+
 void Job::lose_in_transit(std::uint32_t index, const std::string& cause) {
   if (roster_.ranks[index].exited) return;
-  record_failure(1, text("rank {} was lost in its move: {}", index, cause));
+  record_failure(1, text("rank {} was lost on its way: {}", index, cause));
   lose_rank(index);
   count_exit(index);
-}
-
-JobStatus Job::status() const {
-  constexpr std::array host_states{"unused", "starting", "starting", "up", "gone"};
-  JobStatus status;
-  status.state = ending_          ? "ending"
-                 : !running()     ? "starting"
-                 : roster_.paused ? "paused"
-                                  : "running";
-  if (const Operation* const operation = agenda_.running()) status.operation = operation->name();
-  status.queued_operations = agenda_.waiting();
-  for (const Host& host : roster_.hosts) {
-    status.hosts.push_back(
-        {host.name, host.slots, host_states.at(static_cast<std::size_t>(host.state))});
-  }
-  for (const Rank& rank : roster_.ranks) {
-    status.ranks.push_back({rank.host, rank.pid, state_of(status.ranks.size()), rank.moves});
-  }
-  return status;
-}
-
-const char* Job::state_of(std::uint32_t index) const {
-  const Rank& rank = roster_.ranks[index];
-  if (rank.ended()) return rank.lost ? "lost" : rank.exited ? "exited" : "finalized";
-  if (!rank.joined) return "starting";
-  if (agenda_.running() && agenda_.running()->is_moving(index)) return "moving";
-  return rank.working ? "running" : "finishing";
 }
 
 // From outside.
@@ -314,13 +352,10 @@ void Job::pass_signal(int signal) {
 }
 
 void Job::time_out() {
-  std::vector<std::uint32_t> running;
-  for (std::uint32_t index = 0; index < roster_.ranks.size(); ++index) {
-    if (!roster_.ranks[index].exited) running.push_back(index);
-  }
-  std::string standing = rank_list(running) + (roster_.paused ? " paused" : " still running");
+  std::string standing =
+      rank_list(roster_.all_ranks()) + (roster_.paused ? " paused" : " still running");
   for (const Host& host : roster_.hosts) {
-    if (host.state == Host::State::launching) standing = text("no answer from {}", host.name);
+    if (host.state == Host::State::launching) standing = text("no answer from {}", host.spec.name);
   }
   end(timeout_status, "the job reached its timeout, with " + standing, SIGTERM);
 }
@@ -339,9 +374,10 @@ void Job::abandon_hosts() {
   for (std::uint32_t id = 0; id < roster_.hosts.size(); ++id) {
     const Host& host = roster_.hosts[id];
     if (!host.reachable()) continue;
-    effects_.tell_user(text("host {} does not answer; processes may be left there", host.name));
+    effects_.tell_user(
+        text("host {} does not answer; processes may be left there", host.spec.name));
     if (!roster_.ranks_on(HostId{id}).empty()) status_ = status_.value_or(1);
-    retire(HostId{id}, {});
+    part_with(HostId{id}, {});
   }
 }
 
@@ -362,7 +398,7 @@ void Job::send_all(const control::Order& order) {
 
 void Job::answer_askers(const control::Location& location) {
   for (const HostId asker : directory_.take_askers(location.process)) {
-    if (roster_.host(asker).reachable()) effects_.send(asker, location);
+    if (asker == abroad || roster_.host(asker).reachable()) effects_.send(asker, location);
   }
 }
 
@@ -380,11 +416,13 @@ void Job::lose_rank(std::uint32_t index) {
   const ProcessId process{roster_.job, index};
   directory_.take_askers(process);
   send_all(losses_.emplace_back(directory_.end(process, rank.host, Fate::lost)));
+  effects_.send(abroad, losses_.back());
+  effects_.process_gone(index);
   stop_working(rank);
   if (ending_) return;
   effects_.happened(
-      {"rank-lost", roster_.describe(index) + " is lost", {index}, roster_.host(rank.host).name});
-  if (Operation* const operation = agenda_.running()) operation->on_rank_ended(index);
+      {"rank-lost", roster_.describe(index) + " is lost", {index}, roster_.name_of(rank.host)});
+  note_end(index);
 }
 
 void Job::fail_absentees() {
@@ -397,24 +435,34 @@ void Job::fail_absentees() {
 }
 
 void Job::stop_working(Rank& rank) {
-  if (std::exchange(rank.working, false)) --working_ranks_;
+  if (!std::exchange(rank.working, false)) return;
+  --working_ranks_;
+  if (!rank.retiring) worlds_.remove_worker(rank.world);
+}
+
+void Job::note_end(std::uint32_t index) {
+  roster_.leaving.erase(index);
+  if (Operation* const operation = agenda_.running()) operation->on_rank_ended(index);
 }
 
 void Job::count_exit(std::uint32_t index) {
   Rank& rank = roster_.ranks[index];
   stop_working(rank);
   rank.exited = true;
-  if (--live_ranks_ == 0 && !ending_) {
+  roster_.present.erase(index);
+  if (rank.finalized && is_open()) forget_rank(index);
+  if (roster_.present.empty() && !ending_) {
     effects_.happened({"ending", "all ranks have ended"});
     stop_daemons(0);
   }
-  if (Operation* const operation = agenda_.running()) operation->on_rank_ended(index);
+  note_end(index);
 }
 
 void Job::stop_daemons(int signal) {
   ending_ = true;
   if (Operation* const operation = agenda_.running()) operation->cancel();
   effects_.set_timer(effects_.now());  // to answer for it, and for those that wait
+  while (!roster_.candidates.empty()) dismiss(roster_.candidates.begin()->first);
   send_all(control::End{signal});
   for (std::uint32_t id = 0; id < roster_.hosts.size(); ++id) {
     if (roster_.hosts[id].state == Host::State::launching) give_up(HostId{id}, {});

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "runtime/coordinator/operations/agenda.hpp"
+#include "runtime/coordinator/worlds.hpp"
 #include "runtime/directory.hpp"
 #include "runtime/job_spec.hpp"
 
@@ -21,11 +22,12 @@ class Job final : public JobView, Agenda::Owner {
   // A daemon's life. The caller sends Prepare to one that connects.
   void connected(HostId host);
   void disconnected(HostId host, const std::string& cause);
-  // Any but those of standard I/O. Throws an Error if it is about a rank of another host.
+  // Any but those of standard I/O, ports and other jobs. Throws an Error if it is about a rank of
+  // another host.
   void handle(HostId host, const control::Report& report);
 
   void on_stored(const Stored& stored);
-  void on_timer() { agenda_.advance(); }
+  void on_timer() { advance(); }
 
   // From outside the job.
   control::OperationId submit(control::Request request) override;
@@ -38,6 +40,14 @@ class Job final : public JobView, Agenda::Owner {
   void kill();
   // Stops waiting for daemons that do not answer.
   void abandon_hosts();
+
+  // For the embassy.
+  void look_up(std::uint32_t index, HostId asker);
+  const std::vector<control::Location>& losses() const { return losses_; }
+  void answer(const Petitioner& petitioner, const control::Outcome& outcome) override;
+  void send_all(const control::Order& order) override;
+  // What is sent to a rank now may never be read, or be missing from its checkpoint.
+  bool ranks_stand() const { return agenda_.running() && agenda_.running()->ranks_stand(); }
 
   const Roster& roster() const { return roster_; }
   // The ranks have been started, or rebuilt.
@@ -70,23 +80,36 @@ class Job final : public JobView, Agenda::Owner {
   void note(HostId host, const control::StepDoneBy& report);
   void note(HostId host, const control::StandingOf& report);
   void note(HostId host, const control::TransitReport& report);
+  void note(HostId host, const control::Reseated& report);
+  void note(HostId host, const control::Launched& report);
+  void note(HostId host, const control::Relieved& report);
+  void note(HostId host, const control::Evicted& report);
+  static void note(HostId, const control::Watch&) {}
   static void note(HostId, const control::Output&) {}
   static void note(HostId, const control::InputTaken&) {}
 
   void launch(HostId host) override;
   void give_up(HostId host, const std::string& cause) override;
   void lose_in_transit(std::uint32_t index, const std::string& cause) override;
-  void send_all(const control::Order& order) override;
+  std::uint32_t enrol(Rank rank) override;
+  void retire(std::uint32_t index) override;
+  void dismiss(std::uint32_t candidate) override;
   const char* closed_because() override;
   void conclude(const Operation& operation) override;
 
+  void advance();
+  void hear(const Petitioner& petitioner, const control::ResizeWord& word);
+  void lose_candidate(std::uint32_t index, const std::string& cause);
+  void let_ranks_finish();
+  void forget_rank(std::uint32_t index);
+  void note_end(std::uint32_t index);
   Rank& rank_of(HostId host, std::uint32_t index);
   const char* state_of(std::uint32_t index) const;
   void answer_askers(const control::Location& location);
   void record_failure(int status, const std::string& message);
   void lose_rank(std::uint32_t index);
   void fail_absentees();
-  void retire(HostId host, const std::string& cause);
+  void part_with(HostId host, const std::string& cause);
   void lose_host(HostId host, const std::string& cause);
   void stop_working(Rank& rank);
   void count_exit(std::uint32_t index);
@@ -98,13 +121,14 @@ class Job final : public JobView, Agenda::Owner {
   Roster roster_;
   Agenda agenda_;
   Directory<HostId> directory_;
+  Worlds worlds_;
   std::vector<std::uint32_t> absentees_;   // exited well without MPI, which is fine if all do
   std::vector<control::Location> losses_;  // for daemons that start after them
   std::vector<int> held_signals_;
+  std::vector<std::pair<Petitioner, control::Outcome>> held_verdicts_;
   std::size_t live_hosts_ = 0;
   std::size_t unprepared_hosts_ = 0;
   std::size_t working_ranks_ = 0;
-  std::size_t live_ranks_ = 0;
   std::optional<int> status_;
   bool uses_mpi_ = false;
   bool restarting_ = false;

@@ -8,6 +8,9 @@
 
 namespace shoal::runtime {
 
+// As a host to send to: the other jobs, which hear where ranks are, and of every loss.
+inline constexpr HostId abroad{UINT32_MAX};
+
 class JobEffects : public JobView::Listener {
  public:
   virtual Instant now() const = 0;
@@ -17,8 +20,13 @@ class JobEffects : public JobView::Listener {
   virtual void start_daemon(HostId host) = 0;
   // Nothing more is heard of it, and it ends when it notices.
   virtual void cancel_daemon(HostId host) = 0;
+  // Whether what started a daemon that is gone still runs. Job::on_timer() follows its end.
+  virtual bool daemon_lingers(HostId host) const = 0;
   virtual void send(HostId host, const control::Order& order) = 0;
   virtual void tell_user(const std::string& message) = 0;
+
+  // A rank has exited or is lost, or a candidate has ceased to be one.
+  virtual void process_gone(std::uint32_t index) = 0;
 
   // Standard input, around a rank's move.
   virtual void hold_input(std::uint32_t index) = 0;

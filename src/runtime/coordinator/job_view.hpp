@@ -12,13 +12,14 @@ namespace shoal::runtime {
 struct HostStatus {
   std::string name;
   std::uint32_t slots = 0;
-  const char* state = "";  // unused, starting, up or gone
+  const char* state = "";  // unused, starting, up, gone or drained; null if it was withdrawn
 };
 
 struct RankStatus {
   HostId host{};
-  std::uint32_t pid = 0;   // 0 until MPI_Init
-  const char* state = "";  // starting, running, moving, finishing, finalized, exited or lost
+  std::uint32_t pid = 0;  // 0 until MPI_Init
+  const char* state =
+      "";  // starting, running, moving, finishing, finalized, exited or lost; null once it has left
   std::uint32_t moves = 0;
 };
 
@@ -28,12 +29,13 @@ struct JobStatus {
   std::size_t queued_operations = 0;
   std::vector<HostStatus> hosts;
   std::vector<RankStatus> ranks;
+  std::vector<RankStatus> standbys = {};  // starting or waiting
 };
 
 // Something that happened to the job.
 struct Event {
-  // started, paused, resumed, notified, moved, checkpointed, restarted, refused, failed, rank-lost,
-  // host-lost or ending
+  // started, paused, resumed, notified, moved, checkpointed, restarted, spawned, grown, drained,
+  // resized, replaced, refused, failed, rank-lost, host-lost or ending
   const char* kind = "";
   std::string words;
   std::vector<std::uint32_t> ranks = {};
@@ -45,9 +47,7 @@ class JobView {
   // These are called from the event loop, never from within a call to the view.
   class Listener {
    public:
-    // A step is about to be taken, or has advanced. A move's steps are wait, launch, widen, expect,
-    // check, copy, freeze, commit and resume, or undo; a checkpoint's are wait, open, check,
-    // freeze, write, commit and resume, or undo.
+    // A step is about to be taken, or has advanced. docs/operations.md lists the steps.
     virtual void operation_advanced(control::OperationId operation, const char* step,
                                     std::uint64_t bytes) = 0;
     // Once for each submit(), also when the job ends first.

@@ -20,9 +20,14 @@ constexpr std::size_t batch_bytes_max = 256 << 10;
 LineMerger::LineMerger(OutputSpec::Label label, std::uint32_t window_bytes)
     : label_(label), window_bytes_(window_bytes) {}
 
-void LineMerger::add(const control::Output& output, Time now) {
-  const auto key = std::uint64_t{output.index} << 8 | static_cast<std::uint8_t>(output.stream);
-  Source& source = sources_[key];
+static std::uint64_t key_of(std::uint32_t index, control::Stream stream) {
+  return std::uint64_t{index} << 8 | static_cast<std::uint8_t>(stream);
+}
+
+void LineMerger::add(const control::Output& output, Time now, std::optional<std::uint32_t> label) {
+  const auto [entry, is_new] = sources_.try_emplace(key_of(output.index, output.stream));
+  Source& source = entry->second;
+  if (is_new) source.label = label.value_or(output.index);
   source.receipt.index = output.index;
   source.receipt.stream = output.stream;
   if (output.bytes.empty()) return release_tail(source, source.tail.size(), true);
@@ -89,7 +94,29 @@ LineMerger::Batch LineMerger::take(Time now) {
     write(*piece, now, batch);
     queue_.erase(piece);
   }
+  if (queue_.empty()) forget_the_gone();
   return batch;
+}
+
+void LineMerger::forget(std::uint32_t index) {
+  gone_.push_back(index);
+  if (queue_.empty()) forget_the_gone();
+}
+
+void LineMerger::forget_the_gone() {
+  std::erase_if(gone_, [this](std::uint32_t index) {
+    bool forgotten = true;
+    for (const control::Stream stream : {control::Stream::output, control::Stream::error}) {
+      const auto entry = sources_.find(key_of(index, stream));
+      if (entry == sources_.end()) continue;
+      if (&entry->second == unfinished_ || !entry->second.tail.empty()) {
+        forgotten = false;
+      } else {
+        sources_.erase(entry);
+      }
+    }
+    return forgotten;
+  });
 }
 
 std::deque<LineMerger::Piece>::iterator LineMerger::next_piece(Time now) {
@@ -131,9 +158,10 @@ void LineMerger::write(const Piece& piece, Time now, Batch& batch) {
 void LineMerger::write_labelled(const Piece& piece, std::string& out) const {
   const control::OutputTaken& writer = piece.source->receipt;
   const char* stream = writer.stream == control::Stream::output ? "stdout" : "stderr";
-  const std::string label = label_ == OutputSpec::Label::rank
-                                ? text("[{}] ", writer.index)
-                                : text("[1,{}]<{}>: ", writer.index, stream);
+  const std::uint32_t number = piece.source->label;
+  const std::string who = control::is_candidate(number) ? "standby" : std::to_string(number);
+  const std::string label =
+      label_ == OutputSpec::Label::rank ? text("[{}] ", who) : text("[1,{}]<{}>: ", who, stream);
   for (std::size_t start = 0, end = 0; start < piece.bytes.size(); start = end) {
     end = std::min(piece.bytes.find('\n', start), piece.bytes.size() - 1) + 1;
     if (start > 0 || unfinished_ != piece.source) out += label;

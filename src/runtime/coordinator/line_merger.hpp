@@ -29,7 +29,10 @@ class LineMerger {
   // It holds at most about `window_bytes` for each stream of each rank.
   LineMerger(OutputSpec::Label label, std::uint32_t window_bytes);
 
-  void add(const control::Output& output, Time now);
+  // `label` is the rank to show, if that is not the writer's number.
+  void add(const control::Output& output, Time now, std::optional<std::uint32_t> label = {});
+  // The writer is gone.
+  void forget(std::uint32_t index);
   // A line of mpiexec's own.
   void add_message(const std::string& line);
   // No more is coming, so nothing need wait.
@@ -44,7 +47,8 @@ class LineMerger {
  private:
   struct Source {
     control::OutputTaken receipt;  // not yet sent
-    std::string tail;              // an unfinished line that waits for its end
+    std::uint32_t label = 0;
+    std::string tail;  // an unfinished line that waits for its end
     std::uint32_t tail_cost = 0;
     std::optional<Time> tail_deadline;
     bool cut_by_buffer = false;  // the tail came at the end of whole blocks
@@ -58,6 +62,7 @@ class LineMerger {
     bool last;  // nobody need wait for the end of its line
   };
 
+  void forget_the_gone();
   void release_tail(Source& source, std::size_t size, bool last);
   void set_deadline(Source& source, std::optional<Time> deadline);
   std::deque<Piece>::iterator next_piece(Time now);
@@ -69,6 +74,7 @@ class LineMerger {
   std::unordered_map<std::uint64_t, Source> sources_;
   std::set<std::pair<Time, Source*>> tail_deadlines_;
   std::deque<Piece> queue_;
+  std::vector<std::uint32_t> gone_;
   Source* unfinished_ = nullptr;  // whose line the stream now ends in
   std::optional<Time> floor_until_;
 };

@@ -96,13 +96,14 @@ control::Request StandingOrders::random_request() {
   if (roster.hosts.size() == 1 || !moves) {
     return paused_ ? control::Request{control::request::Resume{}} : control::request::Pause{};
   }
-  const auto rank = static_cast<std::uint32_t>(random_() % roster.ranks.size());
+  const std::vector<std::uint32_t> ranks = roster.active_ranks();
+  const std::uint32_t rank = ranks.empty() ? 0 : ranks[random_() % ranks.size()];
   const HostId source = roster.ranks[rank].host;
   const std::size_t target =
       (static_cast<std::size_t>(source) + 1 + random_() % (roster.hosts.size() - 1)) %
       roster.hosts.size();
   return control::request::Move{random_() % 4 == 0 ? roster.ranks_on(source) : std::vector{rank},
-                                roster.hosts[target].name};
+                                roster.hosts[target].spec.name};
 }
 
 void StandingOrders::report() const {

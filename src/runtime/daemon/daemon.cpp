@@ -1,5 +1,7 @@
 #include "runtime/daemon/daemon.hpp"
 
+#include <sys/utsname.h>
+
 #include "base/error.hpp"
 #include "runtime/daemon/carrier.hpp"
 
@@ -17,7 +19,8 @@ class Daemon {
     parent_.emplace(
         loop_, std::move(parent), [this](std::span<const std::uint8_t> body) { receive(body); },
         [this] { lose_parent(); });
-    loop_.on_signals({SIGTERM, SIGINT}, [this](int) {
+    loop_.on_signals({SIGTERM, SIGINT}, [this](int signal) {
+      if (signal == SIGTERM && parent_ && residents_) return send_(control::Evicted{});
       send_(control::Leaving{});
       end(SIGTERM);
     });
@@ -50,13 +53,16 @@ class Daemon {
     Residents& residents = residents_.emplace(loop_, summons_, decode_host_plan(order.plan),
                                               descriptor_limit_, reaper_, send_);
     carrier_.emplace(loop_, summons_, residents, send_);
-    send_(control::Prepared{residents.crowded()});
+    utsname system{};
+    ::uname(&system);
+    send_(control::Prepared{residents.crowded(), system.nodename, residents.socket_name()});
   }
   void obey(const control::Start& order) {
     if (!ending_) residents_.value().start(order.job_crowded);
   }
   void obey(const control::Location& order) { route(order); }
-  void obey(const control::AllFinishing& order) { route(order); }
+  void obey(const control::LetFinish& order) { route(order); }
+  void obey(const control::JobLost& order) { route(order); }
   void obey(const control::Release& order) { route(order); }
   void obey(const control::StepFor& order) { route(order); }
   void obey(const control::VerdictFor& order) { route(order); }
@@ -64,6 +70,10 @@ class Daemon {
   void obey(const control::TransitOrder& order) {
     if (!ending_) carrier_.value().transits().obey(order);
   }
+  void obey(const control::Launch& order) { turn_over(order); }
+  void obey(const control::Install& order) { turn_over(order); }
+  void obey(const control::Relieve& order) { turn_over(order); }
+  void obey(const control::Dismiss& order) { turn_over(order); }
   void obey(const control::Input& order) { residents_.value().write_input(order); }
   void obey(const control::OutputTaken& order) { residents_.value().acknowledge(order); }
   void obey(const control::Signal& order) { reaper_.signal_groups(order.number); }
@@ -72,6 +82,10 @@ class Daemon {
   // What goes to all hosts may come to one that could not be prepared.
   void route(const auto& order) {
     if (residents_) residents_->switchboard().obey(order);
+  }
+
+  void turn_over(const auto& order) {
+    if (!ending_) residents_.value().obey(order);
   }
 
   void child_exited(pid_t pid, int status) {
@@ -94,6 +108,7 @@ class Daemon {
   void end(int signal) {
     ending_ = true;
     reserve_.clear();
+    if (residents_) residents_->signal_adopted_rank(signal);
     reaper_.end(signal);
     if (carrier_) carrier_->transits().clear();
   }

@@ -40,18 +40,42 @@ RankServer::RankServer(EventLoop& loop, const control::Summons& summons, const H
                        SendReport send)
     : loop_(loop),
       host_(summons.host),
+      adopts_(plan.adopts),
       send_(std::move(send)),
       socket_name_(random_socket_name()),
       listener_(loop, listen_on(socket_name_)),
-      switchboard_({host_, plan.job, plan.size, plan.survives_failures}, *this) {
+      switchboard_({host_, plan.job, plan.survives_failures}, *this) {
   admission_.secret = summons.secret;
   admission_.placement = plan.placement;
   admission_.universe_size = plan.universe_size;
-  for (const PlannedRank& rank : plan.ranks) {
-    members_.try_emplace(rank.index, loop, rank);
-    switchboard_.add(rank.index);
-  }
+  admission_.host = host_;
+  admission_.widened = plan.placement.size() > 1;
+  for (const PlannedRank& rank : plan.ranks) add(rank);
   listener_.when_readable([this] { accept_all(); });
+}
+
+void RankServer::add(const PlannedRank& rank) {
+  members_.try_emplace(rank.index, loop_, rank);
+  switchboard_.add(rank.index);
+}
+
+void RankServer::promote(const control::Promotion& promotion, control::Admitted admission) {
+  auto entry = members_.extract(promotion.candidate);
+  entry.key() = promotion.index;
+  Member& member = members_.insert(std::move(entry)).position->second;
+  member.rank.index = promotion.index;
+  admission.secret = admission_.secret;
+  admission.host = host_;
+  admission.neighbourhood = admission_.neighbourhood;
+  admission.application_number = promotion.role.application;
+  switchboard_.promote(promotion.candidate, promotion.index, std::move(admission));
+  if (!member.client && !member.exited) watch_vanishing(member);
+}
+
+void RankServer::forget(std::uint32_t index) {
+  const auto entry = members_.extract(index);
+  if (entry.mapped().client) clients_.erase(*entry.mapped().client);
+  switchboard_.forget(index);
 }
 
 void RankServer::accept_all() {
@@ -102,9 +126,19 @@ void RankServer::drop(ClientRef client) {
   if (!member) return;
   member->client.reset();
   switchboard_.hang_up(member->rank.index);
-  if (switchboard_.said_farewell(member->rank.index)) return;
-  member->vanishing.set(exit_status_patience,
-                        [this, member] { send_(control::Vanished{member->rank.index}); });
+  const bool said_farewell = switchboard_.said_farewell(member->rank.index);
+  if (adopts_ && member->rank.index == 0) {
+    // It is no child of ours, so nothing more will be heard of it.
+    if (!said_farewell) send_(control::Vanished{0});
+    send_(control::Exited{0, 0, 0});
+  } else if (!said_farewell) {
+    watch_vanishing(*member);
+  }
+}
+
+void RankServer::watch_vanishing(Member& member) {
+  member.vanishing.set(exit_status_patience,
+                       [this, &member] { send_(control::Vanished{member.rank.index}); });
 }
 
 void RankServer::join(ClientRef client, const control::Join& request) {

@@ -33,6 +33,11 @@ class RankServer final : Switchboard::Effects {
   void arrive(const PlannedRank& rank, pid_t pid, Fd link, control::Arrived arrival);
   // The rank's process is parked for good. Passes on what it said last, and forgets it.
   void depart(std::uint32_t index);
+  void add(const PlannedRank& rank);
+  // Admits it as a rank. Of `admission`, it fills in what depends on the host.
+  void promote(const control::Promotion& promotion, control::Admitted admission);
+  // For one that has exited, or is being killed. Nothing more is heard of it.
+  void forget(std::uint32_t index);
   // The process that the daemon started has exited. Passes on what it said last.
   void exited(std::uint32_t index);
 
@@ -58,6 +63,7 @@ class RankServer final : Switchboard::Effects {
   static void bind(ClientRef client, Member& member);
   void receive(ClientRef client, std::span<const std::uint8_t> body);
   void drop(ClientRef client);
+  void watch_vanishing(Member& member);
   void join(ClientRef client, const control::Join& request);
   std::optional<control::Refused> refusal(const Client& client, const control::Join& request) const;
   void tell(std::uint32_t index, const control::ToRank& message) override;
@@ -66,6 +72,7 @@ class RankServer final : Switchboard::Effects {
 
   EventLoop& loop_;
   HostId host_;
+  const bool adopts_;
   control::Admitted admission_;  // what is the same for all of the host's ranks
   SendReport send_;
   std::string socket_name_;

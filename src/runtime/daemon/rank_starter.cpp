@@ -25,15 +25,17 @@ int obstacle_to_running(const fs::path& file) {
                   text("cannot run '{}': {}", printable(name), cause));
 }
 
-// As a shell finds it, and failing that in the working directory.
+// In the application's own folders, or as a shell finds it, or in the working directory.
 std::string find_program(const Application& application, const Environment& environment) {
   const std::string& name = application.command.at(0);
   const fs::path directory = application.working_directory;
-  if (name.find('/') != std::string::npos) {
-    const int error = obstacle_to_running(directory / name);
-    if (error != 0) cannot_run(name, error, std::strerror(error));
-    return name;
+  const bool is_path = name.find('/') != std::string::npos;
+  const int error = is_path ? obstacle_to_running(directory / name) : ENOENT;
+  if (error == 0) return name;
+  for (const fs::path folder : application.folders) {
+    if (obstacle_to_running(folder / name) == 0) return folder / name;
   }
+  if (is_path) cannot_run(name, error, std::strerror(error));
   const auto variable = environment.find("PATH");
   const std::string folders =
       (variable == environment.end() ? "/usr/local/bin:/usr/bin:/bin" : variable->second) + "::";
@@ -55,57 +57,56 @@ RankStarter::RankStarter(HostPlan plan, rlimit descriptor_limit)
     : plan_(std::move(plan)),
       descriptor_limit_(descriptor_limit),
       own_environment_(own_environment()),
-      prefix_(installation_prefix()),
-      programs_(plan_.applications.size()) {
-  for (std::uint32_t slot = 0; slot < plan_.ranks.size(); ++slot) {
-    const PlannedRank& rank = plan_.ranks[slot];
-    if (programs_.at(rank.application).empty()) {
-      Application& application = plan_.applications[rank.application];
-      settle_directory(application);
-      programs_[rank.application] = find_program(application, environment_of(slot));
+      prefix_(installation_prefix()) {
+  for (const PlannedRank& rank : plan_.ranks) {
+    if (plan_.adopts || runnables_.contains(rank.application)) continue;
+    runnables_[rank.application] = find(plan_.applications.at(rank.application));
+  }
+}
+
+Runnable RankStarter::find(Application application) const {
+  Runnable runnable{std::move(application), {}, {}};
+  std::string& directory = runnable.application.working_directory;
+  if (::access((directory + "/.").c_str(), X_OK) != 0) {
+    const std::string cause = std::strerror(errno);
+    if (!runnable.application.may_lack_directory) {
+      fail(ErrorClass::other, "cannot enter the working directory '{}': {}", printable(directory),
+           cause);
     }
+    const std::string substitute = fs::current_path();
+    runnable.remark =
+        text("{}: cannot enter '{}' ({}), so ranks start in '{}'", printable(plan_.host_name),
+             printable(directory), cause, printable(substitute));
+    directory = substitute;
   }
+  runnable.program = find_program(runnable.application, environment_of(runnable.application, {}));
+  return runnable;
 }
 
-// Hosts need not share the folder that mpiexec happens to be in; one that was asked for must exist.
-void RankStarter::settle_directory(Application& application) {
-  std::string& directory = application.working_directory;
-  if (::access((directory + "/.").c_str(), X_OK) == 0) return;
-  const std::string cause = std::strerror(errno);
-  if (directory != plan_.start_directory) {
-    fail(ErrorClass::other, "cannot enter the working directory '{}': {}", printable(directory),
-         cause);
-  }
-  const std::string substitute = fs::current_path();
-  remarks_.push_back(text("{}: cannot enter '{}' ({}), so ranks start in '{}'",
-                          printable(plan_.host_name), printable(directory), cause,
-                          printable(substitute)));
-  directory = substitute;
+RankPlace RankStarter::place_of(LocalSlot slot) const {
+  const PlannedRank& rank = plan_.ranks.at(static_cast<std::size_t>(slot));
+  return {.rank = rank.index,
+          .size = plan_.size,
+          .local_rank = static_cast<std::uint32_t>(slot),
+          .local_size = static_cast<std::uint32_t>(plan_.ranks.size()),
+          .application_number = rank.application,
+          .universe_size = plan_.universe_size};
 }
 
-Environment RankStarter::environment_of(std::uint32_t slot) const {
-  const PlannedRank& rank = plan_.ranks[slot];
-  const RankPlace place{.rank = rank.index,
-                        .size = plan_.size,
-                        .local_rank = slot,
-                        .local_size = static_cast<std::uint32_t>(plan_.ranks.size()),
-                        .application_number = rank.application,
-                        .universe_size = plan_.universe_size};
-  return rank_environment(own_environment_, plan_.environment, plan_.applications[rank.application],
-                          place, prefix_);
+Environment RankStarter::environment_of(const Application& application,
+                                        const RankPlace& place) const {
+  return rank_environment(own_environment_, plan_.environment, application, place, prefix_);
 }
 
-pid_t RankStarter::start(LocalSlot slot, const std::string& socket_name,
-                         const std::array<Fd, 3>& stdio, const CpuMask& cpus) const {
-  const auto number = static_cast<std::uint32_t>(slot);
-  const PlannedRank& rank = plan_.ranks[number];
-  const Application& application = plan_.applications[rank.application];
+pid_t RankStarter::start(const Runnable& runnable, const Process& process) const {
+  const auto& [index, place, socket_name, stdio, cpus] = process;
+  const Application& application = runnable.application;
   ChildSpec spec;
-  spec.program = programs_[rank.application];
+  spec.program = runnable.program;
   spec.arguments = application.command;
-  spec.environment = environment_of(number);
+  spec.environment = environment_of(application, place);
   spec.environment[control::daemon_socket_variable] = socket_name;
-  spec.environment[control::process_index_variable] = std::to_string(rank.index);
+  spec.environment[control::process_index_variable] = std::to_string(index);
   spec.working_directory = application.working_directory;
   spec.descriptors = {stdio[0].get(), stdio[1].get(), stdio[2].get()};
   spec.descriptor_limit = descriptor_limit_;

@@ -90,12 +90,24 @@ OutputRelay::OutputRelay(EventLoop& loop, const HostPlan& plan, std::uint32_t in
       window_bytes_max_(plan.output_window_bytes),
       source_(std::in_place, loop, std::move(source)),
       line_open_(continued) {
-  if (!plan.output_folder.empty()) {
-    const bool is_output = stream == control::Stream::output;
-    file_ = make_output_folder(plan, index) + (is_output ? "/stdout" : "/stderr");
-    copy_to_file("", continued ? O_APPEND : O_TRUNC);
-  }
+  if (!control::is_candidate(index)) open_file(plan, continued);
   await_output();
+}
+
+void OutputRelay::open_file(const HostPlan& plan, bool continued) {
+  if (plan.output_folder.empty()) return;
+  const bool is_output = stream_ == control::Stream::output;
+  file_ = make_output_folder(plan, index_) + (is_output ? "/stdout" : "/stderr");
+  copy_to_file("", continued ? O_APPEND : O_TRUNC);
+}
+
+// No more receipts will come for the candidate.
+void OutputRelay::promote(const HostPlan& plan, std::uint32_t index, bool continued) {
+  end_line();
+  index_ = index;
+  line_open_ = continued;
+  open_file(plan, continued);
+  acknowledge(window_bytes_max_ - window_bytes_);
 }
 
 // Receipts follow a rank that moves, so some are for what another relay has sent.

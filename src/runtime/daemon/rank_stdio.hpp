@@ -36,8 +36,11 @@ class OutputRelay {
   void lift_window();
   // Another process will go on with the stream, so its end here does not end a line.
   void hand_over() { handed_over_ = true; }
+  // Its candidate has become this rank.
+  void promote(const HostPlan& plan, std::uint32_t index, bool continued);
 
  private:
+  void open_file(const HostPlan& plan, bool continued);
   void await_output();
   std::size_t forward(std::size_t bytes_max);
   void end_line();

@@ -28,7 +28,12 @@ void Reaper::signal_groups(int signal) const {
 }
 
 void Reaper::dismiss(pid_t leader) {
-  if (leaders_.erase(leader)) ::kill(leader, SIGKILL);
+  kill(leader);
+  leaders_.erase(leader);
+}
+
+void Reaper::kill(pid_t leader) const {
+  if (leaders_.contains(leader)) ::kill(-leader, SIGKILL);
 }
 
 void Reaper::end(int signal) {

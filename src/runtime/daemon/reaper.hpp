@@ -26,6 +26,8 @@ class Reaper {
   void disown(pid_t leader) { leaders_.erase(leader); }
   // Kills and disowns it, unless it has been reaped.
   void dismiss(pid_t leader);
+  // Kills its group, and still reports its exit.
+  void kill(pid_t leader) const;
   void signal_groups(int signal) const;
 
   // Sends `signal` to every descendant, then SIGTERM, then SIGKILL, with a grace period between

@@ -3,6 +3,7 @@
 #include <sys/wait.h>
 
 #include <algorithm>
+#include <csignal>
 #include <fstream>
 
 namespace shoal::runtime {
@@ -39,18 +40,22 @@ Residents::Residents(EventLoop& loop, const control::Summons& summons, HostPlan 
       server_(loop, summons, plan(),
               [this](control::Report report) { pass_on(std::move(report)); }),
       input_(loop, send) {
-  for (const std::string& words : starter_.remarks()) send_(control::Remark{words});
+  for (const auto& [application, runnable] : starter_.runnables()) {
+    if (!runnable.remark.empty()) send_(control::Remark{runnable.remark});
+  }
   for (const PlannedRank& rank : plan().ranks) report_binding(rank.index);
 }
 
 void Residents::start(bool job_crowded) {
   server_.set_job_crowded(job_crowded);
   server_.announce(seating_.neighbourhood());
-  for (std::uint32_t slot = 0; slot < plan().ranks.size(); ++slot) {
+  if (plan().adopts) residents_.try_emplace(0);
+  for (std::uint32_t slot = 0; !plan().adopts && slot < plan().ranks.size(); ++slot) {
     const PlannedRank& rank = plan().ranks[slot];
     NewProcess process{rank, {plan(), rank.reads_input}, seating_.seat_of(rank.index).cpus};
-    process.pid = starter_.start(LocalSlot{slot}, server_.socket_name(), process.streams.ranks_ends,
-                                 process.cpus);
+    process.pid = starter_.start(starter_.runnables().at(rank.application),
+                                 {rank.index, starter_.place_of(LocalSlot{slot}), socket_name(),
+                                  process.streams.ranks_ends, process.cpus});
     add(process, {}, false);
   }
 }
@@ -63,7 +68,11 @@ void Residents::add(NewProcess& process, const control::UnreadInput& input, bool
                               continued, send_);
   resident.outputs[1].emplace(loop_, plan(), index, control::Stream::error, std::move(error_pipe),
                               continued, send_);
-  if (input_pipe) input_.add_reader(index, std::move(input_pipe), input);
+  if (control::is_candidate(index)) {
+    resident.input_pipe = std::move(input_pipe);
+  } else if (input_pipe) {
+    input_.add_reader(index, std::move(input_pipe), input);
+  }
   resident.streams = process.streams.identities;
   resident.cpus = process.cpus;
   resident.pid = process.pid;
@@ -76,11 +85,28 @@ std::optional<std::uint32_t> Residents::exited(pid_t pid, int wait_status) {
     resident.pid = 0;
     server_.exited(index);
     resident.drain();
-    send_(WIFSIGNALED(wait_status) ? control::Exited{index, 0, WTERMSIG(wait_status)}
-                                   : control::Exited{index, WEXITSTATUS(wait_status), 0});
-    return index;
+    const std::uint32_t ended = index;
+    report_exit(ended, wait_status);
+    return ended;
   }
   return std::nullopt;
+}
+
+void Residents::report_exit(std::uint32_t index, int wait_status) {
+  Resident& resident = residents_.at(index);
+  resident.wait_status = wait_status;
+  if (resident.relieved) {
+    control::Relieved report{index, std::move(resident.parting_input)};
+    vacate(index);
+    return send_(std::move(report));
+  }
+  send_(WIFSIGNALED(wait_status) ? control::Exited{index, 0, WTERMSIG(wait_status)}
+                                 : control::Exited{index, WEXITSTATUS(wait_status), 0});
+}
+
+void Residents::signal_adopted_rank(int signal) {
+  if (!plan().adopts || signal == 0 || !switchboard().is_present(0)) return;
+  if (const pid_t pid = server_.pid_of(0); pid > 0) ::kill(pid, signal);
 }
 
 // Output.
@@ -123,6 +149,7 @@ void Residents::pass_on(control::Report report) {
 
 std::string Residents::obstacle(std::uint32_t index) {
   if (!switchboard().is_present(index)) return "has ended";
+  if (plan().adopts && index == 0) return "was not started by mpiexec";
   const pid_t started = residents_.at(index).pid;
   if (server_.pid_of(index) == started) return {};
   return text(
@@ -194,6 +221,7 @@ void Residents::load_topology() {
 
 void Residents::follow_seating() {
   for (auto& [index, resident] : residents_) {
+    if (control::is_candidate(index)) continue;
     const CpuMask cpus = seating_.seat_of(index).cpus;
     if (resident.pid == 0 || cpus == resident.cpus) continue;
     cpus.rebind(resident.pid, resident.cpus);

@@ -25,6 +25,7 @@ class Residents {
 
   const HostPlan& plan() const { return starter_.plan(); }
   bool crowded() const { return seating_.crowded(); }
+  const std::string& socket_name() const { return server_.socket_name(); }
   Switchboard& switchboard() { return server_.switchboard(); }
 
   void start(bool job_crowded);
@@ -35,6 +36,15 @@ class Residents {
   void acknowledge(const control::OutputTaken& receipt);
   void lift_windows();
   void drain_output();
+
+  // For a rank that started before the daemon did.
+  void signal_adopted_rank(int signal);
+
+  // Candidates, and ranks that go for good. See residents_turnover.cpp.
+  void obey(const control::Launch& order);
+  void obey(const control::Install& order);
+  void obey(const control::Relieve& order);
+  void obey(const control::Dismiss& order);
 
   // Leaving. These are as in TransitEffects.
   std::string obstacle(std::uint32_t index);
@@ -59,11 +69,19 @@ class Residents {
     std::array<control::FileId, 3> streams{};
     std::array<std::optional<OutputRelay>, 2> outputs;  // by control::Stream
     control::UnreadInput parting_input;
+    bool relieved = false;
+    // Of a candidate.
+    Fd input_pipe;
+    std::optional<int> wait_status;
 
     void drain();
   };
 
   void add(NewProcess& process, const control::UnreadInput& input, bool continued);
+  void start_candidates(const Cohort& cohort, std::size_t& started);
+  void promote(const control::Promotion& promotion, bool continued);
+  void report_exit(std::uint32_t index, int wait_status);
+  void vacate(std::uint32_t index);
   void load_topology();
   void follow_seating();
   void report_binding(std::uint32_t index);

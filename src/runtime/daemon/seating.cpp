@@ -20,7 +20,13 @@ void Seating::arrive(std::uint32_t index) {
 void Seating::leave(std::uint32_t index) {
   taken_.erase(index);
   const bool cramped = plan_.ranks.size() > plan_.cores || plan_.throttled || !shortfall_.empty();
-  if (cramped) replan(taken_.size() + newcomers().size());
+  if (cramped) close_up();
+}
+
+bool Seating::will_be_crowded() const {
+  const std::size_t ranks = taken_.size() + newcomers().size();
+  std::string ignored;
+  return ranks > (ranks <= plan_.ranks.size() ? plan_ : plan_for(ranks, ignored)).cores;
 }
 
 RankBinding Seating::seat_of(std::uint32_t index) const {

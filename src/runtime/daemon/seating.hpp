@@ -28,10 +28,14 @@ class Seating {
   // These may change the others' seats.
   void arrive(std::uint32_t index);
   void leave(std::uint32_t index);
+  // After ranks have ended, which nobody follows: the others get their CPUs.
+  void close_up() { replan(taken_.size() + newcomers().size()); }
 
   RankBinding seat_of(std::uint32_t index) const;
   control::Neighbourhood neighbourhood() const;
   bool crowded() const { return taken_.size() > plan_.cores; }
+  // As the host would be with all that are expected.
+  bool will_be_crowded() const;
   // Why the ranks are not bound as the job asks; else empty.
   const std::string& shortfall() const { return shortfall_; }
 

@@ -7,9 +7,22 @@ namespace shoal::runtime {
 void Switchboard::join(std::uint32_t index, std::uint32_t pid, control::Admitted admission) {
   admission.self = {setup_.job, index};
   admission.paused = paused_;
-  admission.widened = widened_;
-  link(index, admission);
+  admission.widened |= widened_;
+  members_.at(index).linked = true;
+  if (!control::is_candidate(index)) link(index, admission);
   effects_.report(control::Joined{index, pid});
+}
+
+void Switchboard::promote(std::uint32_t candidate, std::uint32_t index,
+                          control::Admitted admission) {
+  admission.self = {setup_.job, index};
+  members_[index] = members_.extract(candidate).mapped();
+  if (members_[index].linked) link(index, admission);
+}
+
+void Switchboard::forget(std::uint32_t index) {
+  depart(index);
+  directory_.erase({setup_.job, index});
 }
 
 void Switchboard::arrive(std::uint32_t index, const control::Arrived& arrival) {
@@ -34,7 +47,8 @@ void Switchboard::depart(std::uint32_t index) {
 
 bool Switchboard::is_present(std::uint32_t index) const {
   const auto member = members_.find(index);
-  return member != members_.end() && member->second.linked && !member->second.said_farewell;
+  return member != members_.end() && member->second.linked && !member->second.said_farewell &&
+         !control::is_candidate(index);
 }
 
 // From ranks.
@@ -93,12 +107,16 @@ void Switchboard::hear(std::uint32_t index, const control::Standing& message) {
   effects_.report(control::StandingOf{index, message});
 }
 
+void Switchboard::hear(std::uint32_t, const control::Watch& message) { effects_.report(message); }
+
 // From the coordinator.
 
 void Switchboard::obey(const control::Location& location) {
-  const bool news = location.fate == control::Fate::lost && location.process.job == setup_.job &&
-                    location.process.index < setup_.size;
-  if (!news) return answer_askers(location);
+  if (location.fate != control::Fate::lost) return answer_askers(location);
+  if (location.process.job != setup_.job) {
+    directory_.take_askers(location.process);
+    return tell_all(location);
+  }
   const control::Location* known = directory_.find(location.process);
   if (known && known->fate == control::Fate::lost) return;
   directory_.end(location.process, location.host, control::Fate::lost);
@@ -112,21 +130,39 @@ void Switchboard::obey(const control::Release& order) { tell(order.index, contro
 
 void Switchboard::obey(const control::VerdictFor& order) { tell(order.index, order.verdict); }
 
+void Switchboard::obey(const control::LetFinish& order) {
+  for (const std::uint32_t index : order.indices) {
+    if (!is_present(index)) continue;
+    members_.at(index).leaving = true;
+    tell(index, control::AllFinishing{});
+  }
+}
+
+void Switchboard::relieve(std::uint32_t index) {
+  members_.at(index).said_farewell = true;
+  tell(index, control::Released{});
+}
+
 void Switchboard::obey(const control::StepFor& order) {
   using control::step::Kind;
   if (order.index != control::StepFor::all) return pass_step(order.index, order.step);
   const Kind kind = order.step.kind();
   if (kind == Kind::pause || kind == Kind::resume) paused_ = kind == Kind::pause;
   widened_ |= kind == Kind::widen;
-  for (const auto& [index, member] : members_) pass_step(index, order.step);
+  for (const auto& [index, member] : members_) {
+    if (!control::is_candidate(index)) pass_step(index, order.step);
+  }
 }
 
 // Silence on an image's steps would pass for success.
 void Switchboard::pass_step(std::uint32_t index, const control::Step& step) {
   using control::step::Kind;
-  if (is_present(index)) return effects_.tell(index, step);
+  if (control::is_candidate(index)) return tell(index, step);
+  if (is_present(index) && !members_.at(index).leaving) return effects_.tell(index, step);
   control::StepDone done{step.operation, step.kind()};
-  if (done.kind >= Kind::offer && done.kind <= Kind::freeze) done.failures = {"has ended"};
+  if ((done.kind >= Kind::offer && done.kind <= Kind::freeze) || done.kind >= Kind::handover) {
+    done.failures = {"has ended"};
+  }
   hear(index, done);
 }
 

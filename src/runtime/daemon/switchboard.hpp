@@ -26,23 +26,27 @@ class Switchboard {
   struct Setup {
     HostId host{};
     std::uint32_t job = 0;
-    std::uint32_t size = 1;
     bool survives_failures = false;
   };
 
   Switchboard(const Setup& setup, Effects& effects) : setup_(setup), effects_(effects) {}
 
   // A rank's stay on this host: add() and join(), or else arrive(); then hang_up() or depart().
+  // A candidate's: add() and join(), which admits nobody; then promote() or depart().
   void add(std::uint32_t index) { members_.try_emplace(index); }
   // It fills in `self`, `paused` and `widened`.
   void join(std::uint32_t index, std::uint32_t pid, control::Admitted admission);
   void arrive(std::uint32_t index, const control::Arrived& arrival);
+  // It fills in `self`.
+  void promote(std::uint32_t candidate, std::uint32_t index, control::Admitted admission);
+  // As depart(), for one that has ended.
+  void forget(std::uint32_t index);
   void hang_up(std::uint32_t index) { members_.at(index).linked = false; }
   void depart(std::uint32_t index);
 
-  // It has joined or arrived, and has not ended.
+  // It is a rank that has joined or arrived, and has not ended.
   bool is_present(std::uint32_t index) const;
-  // It has sent Finalize or Abort.
+  // It has sent Finalize or Abort, or has been relieved.
   bool said_farewell(std::uint32_t index) const { return members_.at(index).said_farewell; }
 
   // From a rank that has joined or arrived.
@@ -51,10 +55,13 @@ class Switchboard {
   // From the coordinator.
   void obey(const control::Location& location);
   void obey(const control::Release& order);
-  void obey(const control::AllFinishing& order) { tell_all(order); }
+  void obey(const control::LetFinish& order);
+  void obey(const control::JobLost& order) { tell_all(order); }
   void obey(const control::StepFor& order);
   void obey(const control::VerdictFor& order);
   void obey(const control::Inquiry& order) { tell_all(order); }
+
+  void relieve(std::uint32_t index);
 
   // To every rank that is present.
   void tell_all(const control::ToRank& message);
@@ -62,6 +69,7 @@ class Switchboard {
  private:
   struct Member {
     bool linked = false;
+    bool leaving = false;  // it takes no more steps
     bool said_farewell = false;
   };
 
@@ -75,6 +83,8 @@ class Switchboard {
   void hear(std::uint32_t index, const control::Petition& message);
   void hear(std::uint32_t index, const control::StepDone& message);
   void hear(std::uint32_t index, const control::Standing& message);
+
+  void hear(std::uint32_t index, const control::Watch& message);
 
   void link(std::uint32_t index, const control::ToRank& first);
   void pass_step(std::uint32_t index, const control::Step& step);

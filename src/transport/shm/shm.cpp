@@ -91,8 +91,7 @@ void Transport::suit(std::uint32_t local_ranks, bool crowded) {
 }
 
 std::uint64_t Transport::listen() {
-  const auto number =
-      std::bit_cast<std::uint64_t>(random_token<std::array<unsigned char, 8>>()) | 1;
+  const std::uint64_t number = random_number() | 1;
   const SocketName name(number);
   Fd socket = new_stream_socket(AF_UNIX);
   if (::bind(socket.get(), name.get(), name.length) != 0) {

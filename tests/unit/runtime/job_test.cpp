@@ -21,6 +21,7 @@ class JobTest : public testing::Test, public JobEffects {
   void begin(JobSpec::OnFailure policy = JobSpec::OnFailure::abort) {
     JobSpec spec;
     spec.hosts = {{"a"}, {"idle"}, {"b"}};
+    spec.applications.resize(1);
     spec.ranks = {{0, a}, {0, a}, {0, b}, {0, b}};
     spec.on_failure = policy;
     job.emplace(spec, job_id, read_settings([](const char*) { return nullptr; }), *this);
@@ -60,6 +61,8 @@ class JobTest : public testing::Test, public JobEffects {
   // The simulator tests the operations.
   Instant now() const override { return {}; }
   void set_timer(Instant) override {}
+  bool daemon_lingers(HostId) const override { return false; }
+  void process_gone(std::uint32_t) override {}
   void hold_input(std::uint32_t) override {}
   void follow_input(std::uint32_t, HostId, HostId) override {}
   void open_checkpoint(OperationId, const std::string&, bool) override {}
@@ -195,10 +198,10 @@ TEST_F(JobTest, FinalizeWaitsForEveryRankThatIsNotLost) {
   join_all();
   for (const std::uint32_t rank : {0, 1, 2}) job->handle(host_of(rank), BeganFinishing{rank});
   job->handle(b, Exited{2, 0, SIGKILL});
-  EXPECT_TRUE(sent_to<AllFinishing>(a).empty());
+  EXPECT_TRUE(sent_to<LetFinish>(a).empty());
   job->handle(b, Vanished{3});
   finish(0);
-  EXPECT_EQ(sent_to<AllFinishing>(a).size(), 1U);
+  EXPECT_EQ(sent_to<LetFinish>(a).size(), 1U);
 }
 
 TEST_F(JobTest, ASilentHostIsGivenUpByName) {

@@ -25,7 +25,7 @@ class SwitchboardTest : public testing::Test, public Switchboard::Effects {
 
   std::map<std::uint32_t, std::vector<control::ToRank>> told;
   std::vector<control::Report> reports;
-  Switchboard board{{HostId{4}, job, 4, true}, *this};
+  Switchboard board{{HostId{4}, job, true}, *this};
 };
 
 TEST_F(SwitchboardTest, ALookupAfterAWithdrawalWaitsForTheNextAddress) {
@@ -77,7 +77,7 @@ TEST_F(SwitchboardTest, ARankThatHasEndedDoesNotPassForFrozen) {
 TEST_F(SwitchboardTest, ARankThatArrivesHearsOfLossesAndOfTheFinish) {
   board.obey(control::Location{{job, 2}, control::Fate::lost, 0, {}, {}});
   board.arrive(3, {});
-  board.obey(control::AllFinishing{});
+  board.obey(control::LetFinish{{3}});
   EXPECT_TRUE(std::holds_alternative<control::Arrived>(told.at(3).at(0)));
   EXPECT_EQ(std::get<control::Location>(told.at(3).at(1)).fate, control::Fate::lost);
   EXPECT_TRUE(std::holds_alternative<control::AllFinishing>(told.at(3).at(2)));

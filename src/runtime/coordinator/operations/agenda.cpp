@@ -13,23 +13,31 @@ void Agenda::begin_with_restart(const SavedJob& saved) {
   running_ = make_restart(context(++last_id_), saved);
 }
 
+void Agenda::submit_own(control::Request request, std::string complaint) {
+  submit(std::move(request), {});
+  queue_.back().complaint = std::move(complaint);
+}
+
 void Agenda::advance() {
   for (;;) {
     if (running_) {
       running_->advance();
       if (!running_->over()) break;
       wind_up();
-    } else if (const char* const reason = owner_.closed_because(); queue_.empty()) {
-      return;
+      continue;
+    }
+    const char* const reason = owner_.closed_because();
+    if (!reason && roster_.started && roster_.standbys_missing > 0) {
+      running_ = make_reserve(context(++last_id_));
+      continue;
+    }
+    if (queue_.empty()) return;
+    current_ = std::move(queue_.front());
+    queue_.pop_front();
+    if (reason) {
+      answer({ErrorClass::unsupported_operation, {reason}});
     } else {
-      Entry entry = std::move(queue_.front());
-      queue_.pop_front();
-      petitioner_ = entry.petitioner;
-      if (reason) {
-        answer(entry.id, {ErrorClass::unsupported_operation, {reason}});
-      } else {
-        begin(std::move(entry));
-      }
+      begin(std::move(current_->request));
     }
   }
   if (running_->deadline() < timer_ || timer_ <= effects_.now()) {
@@ -37,29 +45,29 @@ void Agenda::advance() {
   }
 }
 
-void Agenda::begin(Entry entry) {
-  submitted_ = true;
-  running_ = std::visit(
-      [&]<class Request>(Request& request) {
-        if constexpr (std::is_same_v<Request, control::request::Checkpoint>) {
-          return make_checkpoint(context(entry.id), std::move(request), entry.petitioner);
-        } else {
-          return make_operation(context(entry.id), std::move(request));
-        }
-      },
-      entry.request);
+void Agenda::begin(control::Request request) {
+  Operation::Context its_context = context(current_->id);
+  its_context.petitioner = current_->petitioner;
+  running_ =
+      std::visit([&](auto& what) { return make_operation(its_context, std::move(what)); }, request);
 }
 
 void Agenda::wind_up() {
   const std::unique_ptr<Operation> over = std::move(running_);
   const control::Outcome& outcome = over->outcome();
   if (over->event()) effects_.happened(*over->event());
-  if (std::exchange(submitted_, false)) {
+  if (std::optional<control::Request> rest = over->remainder(); rest && outcome.done()) {
+    owner_.conclude(*over);
+    current_->leavers = outcome.leavers;
+    current_->request = std::move(*rest);
+    return queue_.push_front(*std::exchange(current_, {}));
+  }
+  if (current_) {
     if (!outcome.done()) {
       effects_.happened({outcome.error == ErrorClass::other ? "failed" : "refused",
                          text("{}: {}", over->name(), outcome.causes.front())});
     }
-    answer(over->id(), outcome);
+    answer(outcome);
   }
   owner_.conclude(*over);
   if (over->sequel() == Operation::Sequel::replan && !owner_.closed_because()) {
@@ -67,12 +75,15 @@ void Agenda::wind_up() {
   }
 }
 
-void Agenda::answer(control::OperationId id, const control::Outcome& outcome) {
-  const std::optional<Petitioner> petitioner = std::exchange(petitioner_, {});
-  if (!petitioner) return effects_.operation_ended(id, outcome);
-  const Roster::Rank& rank = roster_.ranks[petitioner->index];
-  if (rank.ended() || !roster_.host(rank.host).reachable()) return;
-  effects_.send(rank.host, control::VerdictFor{petitioner->index, {petitioner->ticket, outcome}});
+void Agenda::answer(control::Outcome outcome) {
+  Entry entry = std::exchange(current_, {}).value();
+  if (!entry.leavers.empty()) outcome.leavers = std::move(entry.leavers);
+  if (entry.petitioner) return owner_.answer(*entry.petitioner, outcome);
+  if (entry.complaint.empty()) return effects_.operation_ended(entry.id, outcome);
+  if (outcome.done() || owner_.closed_because()) return;
+  entry.complaint += ':';
+  for (const std::string& cause : outcome.causes) entry.complaint += "\n  " + cause;
+  effects_.tell_user(entry.complaint);
 }
 
 }  // namespace shoal::runtime

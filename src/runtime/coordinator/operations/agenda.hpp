@@ -24,6 +24,8 @@ class Agenda {
 
   // The operation begins in a later advance().
   control::OperationId submit(control::Request request, std::optional<Petitioner> petitioner);
+  // For one that nobody waits for. If it fails, the user is told `complaint` and the causes.
+  void submit_own(control::Request request, std::string complaint);
   void begin_with_restart(const SavedJob& saved);
 
   // The running operation, if it has that number.
@@ -41,14 +43,16 @@ class Agenda {
     control::OperationId id = 0;
     control::Request request;
     std::optional<Petitioner> petitioner;
+    std::string complaint = {};
+    std::vector<std::uint32_t> leavers = {};  // in the part that is done
   };
 
   Operation::Context context(control::OperationId id) const {
     return {id, roster_, settings_, effects_, owner_};
   }
-  void begin(Entry entry);
+  void begin(control::Request request);
   void wind_up();
-  void answer(control::OperationId id, const control::Outcome& outcome);
+  void answer(control::Outcome outcome);
 
   Roster& roster_;
   const Settings& settings_;
@@ -56,8 +60,7 @@ class Agenda {
   Owner& owner_;
   std::deque<Entry> queue_;
   std::unique_ptr<Operation> running_;
-  std::optional<Petitioner> petitioner_;  // of the running one
-  bool submitted_ = false;                // the running one came through submit()
+  std::optional<Entry> current_;  // if the running one came through the queue
   control::OperationId last_id_ = 0;
   Instant timer_ = Instant::max();
 };

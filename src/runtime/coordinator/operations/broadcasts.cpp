@@ -26,7 +26,7 @@ class Broadcast : public Operation {
   void undo() override { finish(); }
   bool stage_is_done() const override {
     if (stage_ != Stage::wait) return awaited_.empty();
-    return roster_.started && absent(needed_ranks()).empty();
+    return can_begin_with(needed_ranks());
   }
   void time_out() override {
     if (stage_ == Stage::wait) return fail_for_absentees(needed_ranks());
@@ -98,7 +98,7 @@ class Notifying final : public Broadcast {
   }
   void conclude() override {
     finish(Event{"notified", text("notice {} ran the callbacks of {} of {} ranks", request_.tag,
-                                  outcome_.callbacks, roster_.ranks.size())});
+                                  outcome_.callbacks, roster_.active_ranks().size())});
   }
 
   control::request::Notify request_;

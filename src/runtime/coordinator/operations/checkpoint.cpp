@@ -2,6 +2,8 @@
 //
 // No image is begun before all ranks are parked, so that together they show one moment, in the
 // ranks' files too.
+#include <algorithm>
+
 #include <array>
 
 #include "runtime/coordinator/operations/operation.hpp"
@@ -11,31 +13,30 @@ namespace {
 
 class Checkpointing final : public Operation {
  public:
-  Checkpointing(const Context& context, control::request::Checkpoint request,
-                std::optional<Petitioner> petitioner)
+  Checkpointing(const Context& context, control::request::Checkpoint request)
       : Operation(context),
         request_(std::move(request)),
-        petitioner_(petitioner),
-        ranks_(roster_.all_ranks()),
+        ranks_(roster_.active_ranks()),
         saved_{roster_.job, {}, std::vector<SavedRank>(ranks_.size())} {
-    for (const std::uint32_t index : ranks_) {
-      if (roster_.ranks[index].ended()) on_rank_ended(index);
+    for (std::uint32_t index = 0; index < roster_.ranks.size(); ++index) {
+      if (roster_.ranks[index].lost) on_rank_ended(index);
     }
   }
 
   const char* name() const override { return "checkpoint"; }
+  bool ranks_stand() const override { return stage_ >= Stage::freeze && stage_ != Stage::tidy; }
 
   void on_transit(HostId, const control::TransitReport& report) override {
     namespace transit = control::transit;
     const std::uint32_t index = report.index;
-    if (index >= ranks_.size() || stage_ > Stage::write) return;
+    if (!std::ranges::binary_search(ranks_, index) || stage_ > Stage::write) return;
     if (const auto* progress = std::get_if<transit::Progress>(&report.what)) {
       note_progress(index, progress->bytes);
     } else if (std::holds_alternative<transit::Parked>(report.what) && stage_ == Stage::freeze) {
       awaited_.erase(index);
     } else if (const auto* saved = std::get_if<transit::Saved>(&report.what)) {
-      saved_.ranks[index].image = saved->image;
-      saved_.ranks[index].input = saved->input;
+      saved_.ranks[place_of(index)].image = saved->image;
+      saved_.ranks[place_of(index)].input = saved->input;
       outcome_.bytes += saved->image.bytes;
       awaited_.erase(index);
       allow(settings_.operation_timeout);
@@ -56,7 +57,7 @@ class Checkpointing final : public Operation {
   // Once the images are written, the checkpoint does not need the rank.
   void on_rank_ended(std::uint32_t index) override {
     awaited_.erase(index);
-    if (stage_ > Stage::write) return;
+    if (stage_ > Stage::write || roster_.ranks[index].finalized) return;
     fail(stage_ <= Stage::wait ? ErrorClass::unsupported_operation : ErrorClass::other,
          text("rank {} has ended", index));
   }
@@ -122,7 +123,7 @@ class Checkpointing final : public Operation {
       case Stage::write:
         awaited_.insert(ranks_.begin(), ranks_.end());
         return order_all(control::transit::Write{});
-      case Stage::commit: storing_ = true; return effects_.commit_checkpoint(id_, saved_);
+      case Stage::commit: return commit();
       case Stage::resume:
       case Stage::undo:
         if (!offered_) return;
@@ -133,18 +134,48 @@ class Checkpointing final : public Operation {
   }
 
   bool stage_is_done() const override {
-    if (stage_ == Stage::wait) return roster_.started && absent(ranks_).empty();
+    if (stage_ == Stage::wait) return can_begin_with(ranks_) && lingerers().empty();
     if (stage_ == Stage::tidy) return !tidying_;
     return awaited_.empty() && !storing_;
   }
 
   void time_out() override {
-    if (stage_ == Stage::wait) return fail_for_absentees(ranks_);
+    if (stage_ == Stage::wait && lingerers().empty()) return fail_for_absentees(ranks_);
+    if (stage_ == Stage::wait) {
+      return fail(ErrorClass::unsupported_operation,
+                  "done with the job, but still running: " + rank_list(lingerers()));
+    }
     // Removing a large checkpoint can take long, and the new one does not depend on it.
     if (stage_ == Stage::tidy) return conclude();
     if (!storing_) return Operation::time_out();
     fail(ErrorClass::other, text("the folder {} has not answered within {} s",
                                  printable(request_.folder), settings_.operation_timeout.count()));
+  }
+
+  // What they do after MPI_Finalize would be missing after a restart.
+  std::vector<std::uint32_t> lingerers() const {
+    std::vector<std::uint32_t> found = roster_.all_ranks();
+    std::erase_if(found, [this](std::uint32_t index) { return !roster_.ranks[index].ended(); });
+    return found;
+  }
+
+  std::uint32_t place_of(std::uint32_t index) const {
+    return std::ranges::lower_bound(ranks_, index) - ranks_.begin();
+  }
+
+  void commit() {
+    storing_ = true;
+    saved_.next_index = roster_.ranks.size();
+    saved_.malleable = roster_.malleable;
+    for (const std::uint32_t index : ranks_) {
+      const Roster::Rank& rank = roster_.ranks[index];
+      SavedRank& saved = saved_.ranks[place_of(index)];
+      saved.index = index;
+      saved.world = rank.world;
+      saved.application_number = rank.role.application;
+      saved.retiring = rank.retiring;
+    }
+    effects_.commit_checkpoint(id_, saved_);
   }
 
   void offer() {
@@ -160,7 +191,11 @@ class Checkpointing final : public Operation {
   }
 
   void take(std::uint32_t index, const control::StepDone& done) override {
-    if (stage_ == Stage::check) saved_.ranks[index].companions = done.companions;
+    if (stage_ != Stage::check) return;
+    for (const std::uint32_t other : done.companions) {
+      if (!std::ranges::binary_search(ranks_, other)) continue;
+      saved_.ranks[place_of(index)].companions.push_back(place_of(other));
+    }
   }
 
   void order_all(const decltype(control::TransitOrder::what)& what) {
@@ -182,7 +217,6 @@ class Checkpointing final : public Operation {
   }
 
   const control::request::Checkpoint request_;
-  const std::optional<Petitioner> petitioner_;
   const std::vector<std::uint32_t> ranks_;
   SavedJob saved_;
   Stage stage_ = Stage::fresh;
@@ -195,10 +229,9 @@ class Checkpointing final : public Operation {
 
 }  // namespace
 
-std::unique_ptr<Operation> make_checkpoint(const Operation::Context& context,
-                                           control::request::Checkpoint request,
-                                           std::optional<Petitioner> petitioner) {
-  return std::make_unique<Checkpointing>(context, std::move(request), petitioner);
+std::unique_ptr<Operation> make_operation(const Operation::Context& context,
+                                          control::request::Checkpoint request) {
+  return std::make_unique<Checkpointing>(context, std::move(request));
 }
 
 }  // namespace shoal::runtime

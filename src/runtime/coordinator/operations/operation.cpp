@@ -14,7 +14,8 @@ Operation::Operation(const Context& context)
       roster_(context.roster),
       settings_(context.settings),
       effects_(context.effects),
-      owner_(context.owner) {}
+      owner_(context.owner),
+      petitioner_(context.petitioner) {}
 
 void Operation::advance() {
   while (!over_) {
@@ -92,7 +93,9 @@ void Operation::on_step_done(std::uint32_t index, const control::StepDone& done)
   const bool expected = done.kind == awaited_kind_ && awaited_.erase(index) > 0;
   if (!expected && (done.kind != control::step::Kind::freeze || !may_undo_)) return;
   for (const std::string& failure : done.failures) {
-    blame(rank_error_, text("rank {} {}", index, printable(failure)));
+    const std::string who =
+        control::is_candidate(index) ? "the new process" : text("rank {}", index);
+    blame(rank_error_, text("{} {}", who, printable(failure)));
     hurry_ |= done.kind != control::step::Kind::offer;
   }
   if (expected) take(index, done);
@@ -101,7 +104,7 @@ void Operation::on_step_done(std::uint32_t index, const control::StepDone& done)
 void Operation::await_steps(const std::vector<std::uint32_t>& ranks, control::step::Kind kind) {
   awaited_kind_ = kind;
   for (const std::uint32_t index : ranks) {
-    if (!roster_.ranks[index].ended()) awaited_.insert(index);
+    if (control::is_candidate(index) || !roster_.ranks[index].ended()) awaited_.insert(index);
   }
 }
 
@@ -134,10 +137,19 @@ std::vector<std::uint32_t> Operation::absent(const std::vector<std::uint32_t>& r
   return found;
 }
 
+bool Operation::can_begin_with(const std::vector<std::uint32_t>& ranks) const {
+  return roster_.started && roster_.leaving.empty() && absent(ranks).empty();
+}
+
 void Operation::fail_for_absentees(const std::vector<std::uint32_t>& ranks) {
   const std::vector<std::uint32_t> late = absent(ranks);
+  if (roster_.started && late.empty()) {
+    return fail(ErrorClass::unsupported_operation,
+                "still on the way out of the job: " +
+                    rank_list({roster_.leaving.begin(), roster_.leaving.end()}));
+  }
   fail(ErrorClass::unsupported_operation,
-       late.empty() || !roster_.started
+       !roster_.started
            ? "the job has not started yet"
            : text("{} {} not called MPI_Init", rank_list(late), late.size() == 1 ? "has" : "have"));
 }

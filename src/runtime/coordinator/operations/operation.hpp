@@ -14,6 +14,12 @@
 
 namespace shoal::runtime {
 
+// Who asked for an operation, if a rank did.
+struct Petitioner {
+  std::uint32_t index = 0;
+  std::uint64_t ticket = 0;
+};
+
 class Operation {
  public:
   // What an operation asks of its job. The calls may lead to on_loss(), or to the job's end.
@@ -25,6 +31,12 @@ class Operation {
     // The rank has no process any more.
     virtual void lose_in_transit(std::uint32_t index, const std::string& cause) = 0;
     virtual void send_all(const control::Order& order) = 0;
+    virtual void answer(const Petitioner& petitioner, const control::Outcome& outcome) = 0;
+    // Gives the new rank's number.
+    virtual std::uint32_t enrol(Roster::Rank rank) = 0;
+    virtual void retire(std::uint32_t index) = 0;
+    // Ends it, unless it has ceased to be one.
+    virtual void dismiss(std::uint32_t candidate) = 0;
 
    protected:
     ~Owner() = default;
@@ -35,6 +47,7 @@ class Operation {
     const Settings& settings;
     JobEffects& effects;
     Owner& owner;
+    std::optional<Petitioner> petitioner = {};
   };
   // What the job is to do after it.
   enum class Sequel : std::uint8_t { nothing, replan, stop, end };
@@ -48,6 +61,11 @@ class Operation {
   virtual void on_stored(const Stored&) {}
   virtual void on_host_lost(HostId, const std::string& /*cause*/) {}
   virtual void on_rank_ended(std::uint32_t index) { awaited_.erase(index); }
+  virtual void on_finishing(std::uint32_t /*index*/) {}
+  virtual void on_candidate_lost(std::uint32_t /*index*/, const std::string& /*cause*/) {}
+  virtual void on_relieved(const control::Relieved&) {}
+  // If so, it sees to the answer.
+  virtual bool takes(const Petitioner&, const control::ResizeWord&) { return false; }
   // The job is ending, so there is nothing to take back but files.
   virtual void cancel();
 
@@ -64,6 +82,12 @@ class Operation {
   // A signal to the rank might now go to a process that will not run again.
   virtual bool is_moving(std::uint32_t /*index*/) const { return false; }
   virtual bool holds_signals() const { return false; }
+  // Ranks are parked, or are about to be.
+  virtual bool ranks_stand() const { return false; }
+  // Ranks may leave MPI_Finalize meanwhile.
+  virtual bool lets_ranks_finish() const { return false; }
+  // The rest of the request, once this part is done.
+  virtual std::optional<control::Request> remainder() const { return {}; }
 
  protected:
   // Each of these two ends in enter() or finish().
@@ -94,6 +118,8 @@ class Operation {
   void order(HostId host, std::uint32_t index, decltype(control::TransitOrder::what) what);
   // The ranks that have yet to call MPI_Init.
   std::vector<std::uint32_t> absent(const std::vector<std::uint32_t>& ranks) const;
+  // They have all called it, and no rank is half way out of the job.
+  bool can_begin_with(const std::vector<std::uint32_t>& ranks) const;
   void fail_for_absentees(const std::vector<std::uint32_t>& ranks);
 
   const control::OperationId id_;
@@ -101,6 +127,7 @@ class Operation {
   const Settings& settings_;
   JobEffects& effects_;
   Owner& owner_;
+  const std::optional<Petitioner> petitioner_;
   control::Outcome outcome_;
   std::set<std::uint32_t> awaited_;
   // The class of a failure that a rank reports.
@@ -129,15 +156,21 @@ std::unique_ptr<Operation> make_operation(const Operation::Context& context,
                                           control::request::Notify request);
 std::unique_ptr<Operation> make_operation(const Operation::Context& context,
                                           control::request::Move request);
+std::unique_ptr<Operation> make_operation(const Operation::Context& context,
+                                          control::request::Checkpoint request);
+std::unique_ptr<Operation> make_operation(const Operation::Context& context,
+                                          control::request::Spawn request);
+std::unique_ptr<Operation> make_operation(const Operation::Context& context,
+                                          control::request::Grow request);
+std::unique_ptr<Operation> make_operation(const Operation::Context& context,
+                                          control::request::Drain request);
+std::unique_ptr<Operation> make_operation(const Operation::Context& context,
+                                          control::request::Resize request);
+std::unique_ptr<Operation> make_operation(const Operation::Context& context,
+                                          control::request::Replace request);
 
-// Who asked for an operation, if a rank did.
-struct Petitioner {
-  std::uint32_t index = 0;
-  std::uint64_t ticket = 0;
-};
-std::unique_ptr<Operation> make_checkpoint(const Operation::Context& context,
-                                           control::request::Checkpoint request,
-                                           std::optional<Petitioner> petitioner);
+// Starts the standbys that the job lacks.
+std::unique_ptr<Operation> make_reserve(const Operation::Context& context);
 std::unique_ptr<Operation> make_restart(const Operation::Context& context, const SavedJob& saved);
 // Has the communicators agree on plans that suit the ranks' new places.
 std::unique_ptr<Operation> make_replan(const Operation::Context& context);

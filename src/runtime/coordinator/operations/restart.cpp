@@ -14,11 +14,12 @@ class Restarting final : public Operation {
 
   const char* name() const override { return "restart"; }
   bool holds_signals() const override { return true; }
+  bool ranks_stand() const override { return true; }
 
   void on_transit(HostId host, const control::TransitReport& report) override {
     namespace transit = control::transit;
     const std::uint32_t index = report.index;
-    if (index >= ranks_.size()) return;
+    if (!roster_.present.contains(index)) return;
     if (const auto* progress = std::get_if<transit::Progress>(&report.what)) {
       note_progress(index, progress->bytes);
     } else if (const auto* settled = std::get_if<transit::Settled>(&report.what)) {
@@ -54,8 +55,8 @@ class Restarting final : public Operation {
 
   // A slow hook is no reason to end a job that runs.
   void conclude() {
-    for (const Roster::Rank& rank : roster_.ranks) {
-      if (!rank.joined) return undo();
+    for (const std::uint32_t index : ranks_) {
+      if (!roster_.ranks[index].joined) return undo();
     }
     for (const std::string& cause : outcome_.causes) effects_.tell_user(cause);
     finish(Event{"restarted", "the job goes on from its checkpoint"}, Sequel::replan);
@@ -64,9 +65,9 @@ class Restarting final : public Operation {
   void act() override {
     namespace transit = control::transit;
     if (stage_ == Stage::wait) return;
-    for (const std::uint32_t index : ranks_) {
+    for (const SavedRank& saved : saved_.ranks) {
+      const std::uint32_t index = saved.index;
       const Roster::Rank& rank = roster_.ranks[index];
-      const SavedRank& saved = saved_.ranks.at(index);
       awaited_.insert(index);
       if (stage_ == Stage::restore) {
         order(rank.host, index, transit::Restore{rank.role, saved_.folder, saved.image});

@@ -1,0 +1,65 @@
+#include "runtime/embassy/port_name.hpp"
+
+#include <arpa/inet.h>
+#include <sodium.h>
+
+#include <charconv>
+#include <utility>
+
+#include "base/error.hpp"
+#include "base/netmask.hpp"
+#include "base/text.hpp"
+#include "base/words.hpp"
+
+namespace shoal::runtime {
+
+namespace {
+
+template <class Number>
+bool read_number(std::string_view digits, Number& number, int base) {
+  const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base);
+  return error == std::errc{} && end == digits.end();
+}
+
+bool read_key(const std::string& digits, Secret& key) {
+  return digits.size() == 2 * key.size() &&
+         ::sodium_hex2bin(key.data(), key.size(), digits.data(), digits.size(), nullptr, nullptr,
+                          nullptr) == 0;
+}
+
+bool read_addresses(const std::string& list, std::vector<std::uint32_t>& addresses) {
+  for (const std::string& words : split(list, ",")) {
+    in_addr address{};
+    if (::inet_pton(AF_INET, words.c_str(), &address) != 1) return false;
+    addresses.push_back(ntohl(address.s_addr));
+  }
+  return !addresses.empty() && addresses.size() <= port_addresses_max;
+}
+
+}  // namespace
+
+std::string to_string(const PortName& name) {
+  std::array<char, 2 * sizeof(Secret) + 1> key{};
+  ::sodium_bin2hex(key.data(), key.size(), name.card.key.data(), name.card.key.size());
+  std::string words =
+      text("shoal:{:08x}:{}:{:016x}:{}", name.card.job, key.data(), name.token, name.card.port);
+  char separator = ':';
+  for (const std::uint32_t address : name.card.addresses) {
+    words += std::exchange(separator, ',') + address_text(address);
+  }
+  return words;
+}
+
+PortName parse_port_name(std::string_view words) {
+  const std::vector<std::string> parts = split(words, ":");
+  PortName name;
+  control::JobCard& card = name.card;
+  if (parts.size() != 6 || parts[0] != "shoal" || !read_number(parts[1], card.job, 16) ||
+      !read_key(parts[2], card.key) || !read_number(parts[3], name.token, 16) ||
+      !read_number(parts[4], card.port, 10) || !read_addresses(parts[5], card.addresses)) {
+    fail(ErrorClass::port, "{} is not a name that Shoal's MPI_Open_port gives", in_quotes(words));
+  }
+  return name;
+}
+
+}  // namespace shoal::runtime
