@@ -67,6 +67,11 @@ class Site:
     def mpiexec(self) -> Mpiexec:
         return Mpiexec(self.prefix, self.wrapper, self.flags)
 
+    @property
+    def library_path(self) -> dict[str, str]:
+        """For a program that is run without mpiexec, to find the user's copy of Shoal."""
+        return {"LD_LIBRARY_PATH": str(self.prefix / "lib")}
+
     def copy(self, path: Path) -> Path:
         """Copies a file to the working folder, where the user can read it."""
         if not (self.folder / path.name).exists():
@@ -76,6 +81,9 @@ class Site:
     def program(self, name: str) -> Path:
         """The user's copy of the built tests/system/programs/NAME.c."""
         return self.copy(self.build / "tests/system" / name)
+
+    def example(self, name: str) -> Path:
+        return self.copy(self.build / "examples" / name)
 
     def run(self, *command: Word, **options: Any) -> Result:
         return jobs.run([*self.wrapper, *command], **options)

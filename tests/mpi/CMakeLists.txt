@@ -50,3 +50,7 @@ foreach(source IN LISTS sources)
            COMMAND ${PROJECT_SOURCE_DIR}/tests/run --build ${SHOAL_STAGE} ${area}/${name})
   set_tests_properties(mpi.${area}.${name} PROPERTIES TIMEOUT 1800 LABELS mpi)
 endforeach()
+
+# Judged as a whole, for a short run may end before its first move.
+add_test(NAME mpi.moving COMMAND ${PROJECT_SOURCE_DIR}/tests/run --build ${SHOAL_STAGE} * -c move)
+set_tests_properties(mpi.moving PROPERTIES TIMEOUT 3600 LABELS mpi COST 1000)

@@ -171,9 +171,9 @@ def test_nothing_is_left_when_a_part_of_shoal_is_killed(prefix, program, cluster
     assert [host.shm_files() for host in cluster.hosts] == [[], [], []]
 
 
-def test_a_daemon_that_is_told_to_stop_takes_its_ranks_along(mpiexec):
+def test_a_daemon_that_is_interrupted_takes_its_ranks_along(mpiexec):
     job = start_ready(mpiexec, 2, "-n", 2, "sh", "-c", "echo ready; sleep 100")
-    os.kill(named("shoal-daemon")[0], signal.SIGTERM)
+    os.kill(named("shoal-daemon")[0], signal.SIGINT)
     result = jobs.finish(job)
     assert result.returncode == 1 and not named("sleep")
     assert result.stderr == ("mpiexec: lost host testhost, with ranks 0-1: "
