@@ -29,6 +29,7 @@ static double *field, *next_field;
 static MPI_Request* requests;
 static MPI_Datatype every_other_double;
 static char stamp;
+static const char* program;
 
 static void require(int condition, const char* what) {
   if (condition) return;
@@ -230,7 +231,31 @@ static double measure_timed(const Timed* pattern) {
   return microseconds;
 }
 
-// Patterns that measure what rank 0 uses. Each needs a job of its own.
+// Patterns that need a job of their own.
+
+static void merge_and_disconnect(MPI_Comm family, int is_child) {
+  MPI_Comm merged = MPI_COMM_NULL;
+  MPI_Intercomm_merge(family, is_child, &merged);
+  int children = 0;
+  MPI_Allreduce(&is_child, &children, 1, MPI_INT, MPI_SUM, merged);
+  require(children == 1, "a sum came wrong");
+  MPI_Comm_free(&merged);
+  MPI_Comm_disconnect(&family);
+}
+
+static double spawn_milliseconds(void) {
+  double seconds[batches];
+  for (int i = 0; i < batches; ++i) {
+    const double start = MPI_Wtime();
+    MPI_Comm child = MPI_COMM_NULL;
+    MPI_Comm_spawn(program, MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, &child,
+                   MPI_ERRCODES_IGNORE);
+    merge_and_disconnect(child, 0);
+    seconds[i] = MPI_Wtime() - start;
+  }
+  qsort(seconds, batches, sizeof *seconds, by_value);
+  return 1e3 * seconds[batches / 2];
+}
 
 static double peak_mebibytes(void) {
   FILE* status = fopen("/proc/self/status", "r");
@@ -304,7 +329,8 @@ static const struct {
   const char* name;
   double (*measure)(void);
   int ranks;
-} usage_patterns[] = {
+} lone_patterns[] = {
+    {"cycle", spawn_milliseconds, 1},
     {"flood", flood, 4},
     {"last-first", last_first, 2},
     {"last-first-tagged", last_first_tagged, 2},
@@ -318,10 +344,10 @@ static double measure(const char* name) {
     require(pattern->ranks == 0 || pattern->ranks == size, "wrong number of ranks for the pattern");
     return measure_timed(pattern);
   }
-  for (size_t i = 0; i < sizeof usage_patterns / sizeof *usage_patterns; ++i) {
-    if (strcmp(name, usage_patterns[i].name) != 0) continue;
-    require(usage_patterns[i].ranks == size, "wrong number of ranks for the pattern");
-    return usage_patterns[i].measure();
+  for (size_t i = 0; i < sizeof lone_patterns / sizeof *lone_patterns; ++i) {
+    if (strcmp(name, lone_patterns[i].name) != 0) continue;
+    require(lone_patterns[i].ranks == size, "wrong number of ranks for the pattern");
+    return lone_patterns[i].measure();
   }
   require(0, "no such pattern");
   return 0;
@@ -329,6 +355,13 @@ static double measure(const char* name) {
 
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
+  program = argv[0];
+  MPI_Comm parent = MPI_COMM_NULL;
+  MPI_Comm_get_parent(&parent);
+  if (parent != MPI_COMM_NULL) {
+    merge_and_disconnect(parent, 1);
+    return MPI_Finalize();
+  }
   MPI_Comm_rank(MPI_COMM_WORLD, &rank);
   MPI_Comm_size(MPI_COMM_WORLD, &size);
   setvbuf(stdout, NULL, _IOLBF, 0);

@@ -32,6 +32,7 @@ SHM = Group("shm", "2 ranks, shared memory", "µs", rounds=9)
 TCP = Group("tcp", "2 ranks, TCP on loopback", "µs", rounds=9, tcp=True)
 CROWDED = Group("crowded", "8 ranks on 2 cores", "µs", rounds=3)
 LAUNCH = Group("launch", "whole mpiexec run", "ms", rounds=3, one_job=False)
+SPAWN = Group("spawn", "spawning", "ms", rounds=3, one_job=False)
 MEMORY = Group("memory", "receiver's peak memory", "MiB", rounds=1, one_job=False)
 IDLE = Group("idle", "CPU while waiting", "% of a core", rounds=1, one_job=False)
 OPERATION = Group("operation", "pausing and moving, Shoal alone", "ms", rounds=5, one_job=False)
@@ -60,6 +61,7 @@ ROWS = [
       for pattern in ("barrier", "allreduce-8", "alltoall-64k", "solver")),
     Row(LAUNCH, "2", "2 ranks"),
     Row(LAUNCH, "32", "32 ranks", ranks=32),
+    Row(SPAWN, "cycle", "a rank spawns another, merges and disconnects", ranks=1),
     Row(MEMORY, "flood", "3 senders of a million 1 KiB messages, receiver busy for 5 s", ranks=4),
     Row(MEMORY, "last-first", "the last of a million 1 KiB MPI_Isend is wanted first"),
     Row(MEMORY, "last-first-tagged", "the same, each with a tag of its own", by_default=False),

@@ -8,7 +8,7 @@ from harness import jobs, sandbox
 
 
 def test_rows_are_measured_on_shoal_and_on_a_peer(prefix, tmp_path):
-    rows = ["shm/oneway-8", "shm/solver", "tcp/oneway-4m", "launch/2"]
+    rows = ["shm/oneway-8", "shm/solver", "tcp/oneway-4m", "launch/2", "spawn/cycle"]
     command = [sandbox.ROOT / "bench/run", *rows, "--build", prefix, "--peers", prefix,
                "--rounds", 2, "--limit", 120, "--json", tmp_path / "results.json"]
     table = jobs.run(command, deadline=280).stdout
