@@ -5,8 +5,6 @@
 #ifndef SHOAL_H
 #define SHOAL_H
 
-#include "mpi.h"
-
 #include <mpi.h>
 
 #ifdef __cplusplus
@@ -51,8 +49,7 @@ int Shoal_Resize_init(int least, int most, MPI_Comm* work);
 /* Collective. `wanted` is the same on all ranks: the new number of ranks, or 0 for no change. */
 int Shoal_Resize_poll(MPI_Comm work, int* wanted);
 /* Called by old and joining ranks alike. `both` has the old ranks in order and then the joining
- * ones, and is the program's to free. `work` is replaced, by MPI_COMM_NULL in a rank that leaves.
- */
+ * ones; the program frees it. `work` is replaced, by MPI_COMM_NULL in a rank that leaves. */
 int Shoal_Resize(MPI_Comm* work, MPI_Comm* both);
 
 /* Replacing. */

@@ -40,6 +40,12 @@ std::vector<std::string> split(std::string_view words, std::string_view separato
   return pieces;
 }
 
+std::string comma_list(const std::vector<std::string>& words) {
+  std::string list;
+  for (const std::string& word : words) list += (&word == words.data() ? "" : ", ") + word;
+  return list;
+}
+
 bool is_digits(std::string_view words) {
   return !words.empty() && words.find_first_not_of("0123456789") == std::string_view::npos;
 }

@@ -16,6 +16,9 @@ std::string lower_case(std::string_view words);
 // The pieces between any of the `separators`, without the empty ones.
 std::vector<std::string> split(std::string_view words, std::string_view separators);
 
+// With ", " between them.
+std::string comma_list(const std::vector<std::string>& words);
+
 bool is_digits(std::string_view words);
 
 // Throws an Error that shows the words and the range.

@@ -1,12 +1,12 @@
 #include "image/offer.hpp"
 
-#include <fmt/format.h>
 #include <unistd.h>
 
 #include <cstring>
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/words.hpp"
 #include "image/cpu.hpp"
 #include "image/parked.hpp"
 
@@ -149,7 +149,7 @@ std::vector<std::string> unmet_needs(const Offer& offer, const std::string& host
   if (const std::vector<std::string> missing = missing_cpu_features(offer.cpu); !missing.empty()) {
     reasons.push_back(
         text("may use CPU features that {} lacks: {}; mpiexec --cpu-baseline avoids this",
-             printable(host_name), fmt::join(missing, ", ")));
+             printable(host_name), comma_list(missing)));
   }
   for (const NeededPath& needed : offer.paths) {
     if (::access(needed.path.c_str(), needed.access) == 0) continue;

@@ -26,7 +26,8 @@ class TestRank final : engine::Surroundings, Participant::Effects, ControlThread
         })),
         network_(transport::HostNetwork::create(settings_)),
         address_(network_->listen(transport::Reach::this_host)),
-        core_({{{1, index}}, settings_, {}, engine::Crowding::throttled}, *network_, *this, gate),
+        core_({engine::Identity{{1, index}}, settings_, {}, engine::Crowding::throttled}, *network_,
+              *this, gate),
         engine(core_) {
     const engine::Entered inside(gate);
     gate.set_single_threaded(variant.threads == 1);
@@ -66,7 +67,9 @@ class TestRank final : engine::Surroundings, Participant::Effects, ControlThread
   void start_copy() override {}
   void freeze() override {}
   void drop_image(control::OperationId) override {}
-  std::vector<std::uint32_t> companions() override { return {}; }
+  std::vector<std::uint32_t> companions(bool) override { return {}; }
+  void offer_resize() override {}
+  Testament write_testament() override { return {{}, {}}; }
   std::vector<control::PlanChange> propose_plans(const control::step::Propose&) override {
     return {};
   }

@@ -48,8 +48,7 @@ std::string reshaping_text(const Invocation& invocation, const std::string& job,
     words = invocation.command == "grow" ? "added"
             : invocation.dry_run         ? "nothing stands in the way of draining"
                                          : "drained";
-    const char* separator = " ";
-    for (const std::string name : report["hosts"]) words += std::exchange(separator, ", ") + name;
+    words += ' ' + comma_list(report["hosts"]);
   }
   for (const char* field : {"joined", "left", "moved"}) {
     const std::vector<unsigned> ranks = report.value(field, Json::array());

@@ -50,10 +50,10 @@ control::SpawnedProgram program_of(const SpawnCommand& command, const std::strin
   program.working_directory = absolute(value_of(info, {"wdir"}));
   program.hosts = trimmed(value_of(info, {"host", "hosts", "add-host"}));
   program.host_file = absolute(value_of(info, {"hostfile", "add-hostfile"}));
-  for (const std::string& folder : split(value_of(info, {"path"}), ":")) {
+  for (const std::string& folder : shoal::split(value_of(info, {"path"}), ":")) {
     program.folders.push_back(absolute(folder));
   }
-  for (const std::string& line : split(value_of(info, {"env"}), "\r\n")) {
+  for (const std::string& line : shoal::split(value_of(info, {"env"}), "\r\n")) {
     const std::size_t equals = line.find('=');
     if (equals == 0 || equals == std::string::npos) {
       fail(ErrorClass::info_value, "{} in the info key env is not NAME=VALUE", in_quotes(line));
@@ -94,7 +94,7 @@ Counts counts_from(Communicator& comm, int root, const std::function<Counts()>& 
 
 // "a", "a:b" or "a:b:c".
 std::array<Count, 3> read_triplet(const std::string& words) {
-  const std::vector<std::string> parts = split(words, ":");
+  const std::vector<std::string> parts = shoal::split(words, ":");
   std::array<int, 3> numbers{0, 0, 1};
   bool well_formed = !parts.empty() && parts.size() <= numbers.size();
   for (std::size_t i = 0; well_formed && i < parts.size(); ++i) {
@@ -113,7 +113,7 @@ std::array<Count, 3> read_triplet(const std::string& words) {
 
 Counts soft_counts(std::string_view triplets, int most) {
   std::vector<bool> allowed(most + 1);
-  for (const std::string& words : split(triplets, ",")) {
+  for (const std::string& words : shoal::split(triplets, ",")) {
     const auto [first, last, stride] = read_triplet(words);
     if ((last - first) * stride < 0) continue;
     const Count end = std::min<Count>(std::max(first, last), most);

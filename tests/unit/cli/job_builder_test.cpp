@@ -174,7 +174,7 @@ TEST(CommandLine, AMistakeIsNamed) {
            {"-iface none0 p", "-iface: this host has no interface 'none0'"},
            {"-genv SHOAL_RECV_POOL many p", "SHOAL_RECV_POOL: 'many' is not a whole number"},
            {"p : -env MPICH_NETMASK ten q", "MPICH_NETMASK: "},
-           {"--standby 1 p", "--standby: this release does not have that feature"},
+           {"--trace t p", "--trace: this release does not have that feature"},
            {"--checkpoint-every=often p", "--checkpoint-every: 'often' is not a time"},
            {"--checkpoint-on KILL p", "--checkpoint-on: 'KILL' is not"},
            {"--cpu-baseline v9 p", "--cpu-baseline: 'v9' is not"},

@@ -17,12 +17,24 @@ TEST(Codec, JoinKeepsItsBytes) {
 }
 
 TEST(Codec, AdmittedKeepsEveryField) {
-  const Admitted sent{
-      {7, 9}, random_token<Secret>(), {{HostId{2}, 3}, {HostId{0}, 70000}}, 4, 5, {6, 8, true},
-      true};
+  const Admitted sent{.self = {7, 9},
+                      .secret = random_token<Secret>(),
+                      .host = HostId{1},
+                      .origin = Origin::resize,
+                      .parent = 10,
+                      .first = 11,
+                      .placement = {{HostId{2}, 3}, {HostId{0}, 70000}},
+                      .application_number = 4,
+                      .universe_size = 5,
+                      .neighbourhood = {6, 8, true},
+                      .job_crowded = true,
+                      .paused = true,
+                      .widened = true};
   const auto got = std::get<Admitted>(decode_to_rank(body_of(encode(ToRank{sent}))));
   EXPECT_EQ(got.self, sent.self);
   EXPECT_EQ(got.secret, sent.secret);
+  EXPECT_EQ(std::tuple(got.host, got.origin, got.parent, got.first, got.paused, got.widened),
+            std::tuple(HostId{1}, Origin::resize, 10U, 11U, true, true));
   ASSERT_EQ(got.placement.size(), 2U);
   EXPECT_EQ(got.placement[0].host, HostId{2});
   EXPECT_EQ(got.placement[1].ranks, 70000U);

@@ -29,8 +29,8 @@ class WireEnd final : public transport::Connection {
   Wire& out_;
 };
 
-constexpr Identity first{.id = {1, 0}, .secret = {7}};
-constexpr Identity second{.id = {1, 1}, .secret = {7}};
+const Identity first{.id = {1, 0}, .secret = {7}};
+const Identity second{.id = {1, 1}, .secret = {7}};
 
 // `caller` dials `second`.
 struct Call {
@@ -55,7 +55,7 @@ TEST(Handshake, JoinsTwoProcessesThatShareTheSecret) {
 }
 
 TEST(Handshake, RefusesACallerWithAnotherSecretAndTellsItNothing) {
-  constexpr Identity stranger{.id = first.id, .secret = {8}};
+  const Identity stranger{.id = first.id, .secret = {8}};
   Call call(stranger);
   EXPECT_EQ(call.listener.advance(), Event::failed);
   EXPECT_TRUE(call.back.empty());
