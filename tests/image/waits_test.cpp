@@ -129,7 +129,7 @@ const std::map<std::string, Wait> interruptible_waits{
      [](Span span) {
        return futex_wait(FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME, in(span, CLOCK_REALTIME));
      }},
-    {"sem_timedwait",
+    {"sem_timedwait until date",
      [](Span span) { return on_semaphore(::sem_timedwait, in(span, CLOCK_REALTIME)); }},
     {"sem_clockwait",
      [](Span span) {
@@ -197,14 +197,22 @@ std::map<std::string, Wait> joined(std::map<std::string, Wait> some,
   return some;
 }
 
+// The steady clocks count the least time that a move can have taken, so they fall behind the date.
+clockid_t clock_of(const std::string& wait) {
+  if (wait.ends_with("until date")) return CLOCK_REALTIME;
+  return wait.ends_with("until uptime") ? CLOCK_BOOTTIME : CLOCK_MONOTONIC;
+}
+
 class Waiters {
  public:
   Waiters(const std::map<std::string, Wait>& waits, Span span, int expected) {
     for (const auto& [name, wait] : waits) {
       sleepers_.emplace_back([=, name = name, wait = wait] {
-        const Steady::time_point start = Steady::now();
+        const timespec due = in(span, clock_of(name));
         EXPECT_EQ(wait(span), expected) << name;
-        EXPECT_TRUE(expected != 0 || Steady::now() - start >= span) << name << " ended early";
+        const timespec end = in(0s, clock_of(name));
+        const bool early = std::tie(end.tv_sec, end.tv_nsec) < std::tie(due.tv_sec, due.tv_nsec);
+        EXPECT_FALSE(expected == 0 && early) << name << " ended early";
       });
     }
   }

@@ -36,7 +36,7 @@ class TestRank final : engine::Surroundings, Participant::Effects, ControlThread
   void start(const TestRank& other) {
     other_ = {{1, 1 - engine.self().index}, control::Fate::running, 0, {}, other.address_};
     thread_.emplace(ControlThread::Duties{gate, core_, participant_, *this, alarm_, bell_,
-                                          network_->event_descriptor(), nullptr, 5});
+                                          network_->event_descriptor(), no_daemon_, 5});
   }
   void stop() {
     const engine::Entered inside(gate);
@@ -81,6 +81,7 @@ class TestRank final : engine::Surroundings, Participant::Effects, ControlThread
   Settings settings_;
   Alarm alarm_;
   Bell bell_;
+  const std::atomic<DaemonLink*> no_daemon_ = nullptr;
   std::unique_ptr<transport::HostNetwork> network_;
   control::Address address_;
   engine::Core core_;

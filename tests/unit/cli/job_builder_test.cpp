@@ -271,8 +271,9 @@ std::string hosts_after_restart(const std::string& groups, const std::string& fl
   Options options;
   options.job = job_of(text("-n {} p", groups.size()));
   std::vector<runtime::SavedRank>& saved = options.job.restart.emplace().ranks;
+  options.job.restart->next_index = groups.size();
   for (std::uint32_t rank = 0; rank < groups.size(); ++rank) {
-    saved.emplace_back();
+    saved.emplace_back().index = rank;
     for (std::uint32_t other = 0; other < groups.size(); ++other) {
       if (other != rank && groups[other] == groups[rank]) saved[rank].companions.push_back(other);
     }

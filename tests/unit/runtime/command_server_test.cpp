@@ -236,11 +236,12 @@ TEST_F(CommandServerTest, GivesEachCommandItsOwnStepsAndOutcome) {
     server->operation_ended(77, {});
     server->operation_advanced(1, "copy", 5);
     server->operation_ended(2, {ErrorClass::unsupported_operation, {"one", "two"}});
-    server->operation_ended(1, {.bytes = 9, .stall_us = 8, .callbacks = 7});
+    server->operation_ended(1, {.bytes = 9, .stall_us = 8, .callbacks = 7, .ranks = {6}});
   });
   EXPECT_EQ(first.read(), R"({"type":"progress","step":"copy","bytes":5})"_json);
   EXPECT_EQ(first.read(),
-            R"({"type":"result","ok":true,"bytes":9,"stall_us":8,"callbacks":7})"_json);
+            R"({"type":"result","ok":true,"bytes":9,"stall_us":8,"callbacks":7,
+                "ranks":[6],"leavers":[],"host":null})"_json);
   EXPECT_EQ(first.read(), nullptr);
   EXPECT_EQ(second.read(),
             R"({"type":"result","ok":false,"error":"refused","causes":["one","two"]})"_json);

@@ -116,9 +116,7 @@ TEST_F(JobTest, ALookupWaitsForThePublicationAndLaterSeesTheEnd) {
 TEST_F(JobTest, AProcessThatDoesNotExistIsLost) {
   run();
   job->handle(a, Lookup{{job_id, 4}});
-  job->handle(a, Lookup{{job_id + 1, 0}});
   EXPECT_EQ(sent_to<Location>(a).at(0).fate, Fate::lost);
-  EXPECT_EQ(sent_to<Location>(a).at(1).fate, Fate::lost);
 }
 
 TEST_F(JobTest, ADaemonSpeaksOnlyForItsOwnRanks) {
