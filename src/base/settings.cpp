@@ -53,7 +53,7 @@ void store_cpu_baseline(Settings& settings, std::string_view value) {
   settings.cpu_baseline = static_cast<int>(name - names.begin());
 }
 
-constexpr std::array<SettingInfo, 14> table{{
+constexpr std::array<SettingInfo, 15> table{{
     {"SHOAL_TRANSPORTS", nullptr, "shm,tcp",
      "The transports allowed. `tcp` alone is used even within a host.", store_transports},
     {"SHOAL_NETMASK", "MPICH_NETMASK", "",
@@ -87,6 +87,13 @@ constexpr std::array<SettingInfo, 14> table{{
      "Seconds that a new process has to call `MPI_Init` in a spawn, a resize or a replacement.",
      [](Settings& settings, std::string_view value) {
        settings.start_timeout = std::chrono::seconds(parse_number(value, 1, 1'000'000));
+     }},
+    {"SHOAL_CONNECT_TIMEOUT", nullptr, "3600",
+     "Seconds that `MPI_Comm_connect` waits to be accepted, unless its info has `timeout`. 0 is "
+     "for "
+     "ever.",
+     [](Settings& settings, std::string_view value) {
+       settings.connect_timeout_s = parse_number(value, 0, UINT32_MAX);
      }},
     {"SHOAL_NAME_FOLDER", nullptr, "",
      "Where `mpiexec` keeps the names of `MPI_Publish_name` for the user's other jobs. By default "

@@ -22,7 +22,8 @@ struct Settings {
   std::uint64_t pool_bytes_max = 0;
   std::chrono::seconds operation_timeout{};
   std::chrono::seconds start_timeout{};
-  std::string name_folder = {};  // empty: the default
+  std::uint32_t connect_timeout_s = 0;  // 0: for ever
+  std::string name_folder = {};         // empty: the default
   bool live_copy = false;
   bool keep_shared_together = false;
   int cpu_baseline = 0;           // 1 to 4 for x86-64 and its -v2 to -v4; 0: all that the host has

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <variant>
 #include <vector>
@@ -48,7 +49,7 @@ struct Accept {
 
 struct Connect {
   std::string name;
-  std::uint32_t timeout_s = 0;
+  std::optional<std::uint32_t> timeout_s;  // by default, the job's setting
 };
 
 struct Publish {

@@ -45,6 +45,29 @@ def listing(folder):
     return {path.relative_to(folder): path.lstat().st_ino for path in folder.rglob("*")}
 
 
+@pytest.fixture
+def second_network(hosts):
+    hosts.add_network("eth1", "10.1.0")
+    yield
+    for host in hosts.hosts:
+        host.ip("link delete eth1")
+
+
+def test_a_job_restarts_on_another_network(site, hosts, second_network):
+    job = site.start("-hosts", "node1,node2", "-genv", "SHOAL_NETMASK", "10.0.0.0/24",
+                     site.program("steady"))
+    job.advance()
+    save_and_stop(job, "saved")
+    job = site.restart("saved", "-hosts", "node2,node3", "-genv", "SHOAL_NETMASK", "10.1.0.0/24")
+    job.advance()
+    packets = hosts[2].packets_sent("eth1")
+    hosts.cut(hosts[2])
+    job.advance()
+    hosts.mend(hosts[2])
+    assert hosts[2].packets_sent("eth1") > packets
+    job.stop()
+
+
 def test_a_job_restarts_on_other_hosts_and_on_another_number_of_them(site):
     job = site.start("-hosts", "node1:2,node2:1", "--name", "sim", "-l", site.program("steady"))
     job.advance()

@@ -151,3 +151,18 @@ def test_a_killed_job_leaves_no_name_and_a_folder_of_others_is_not_used(local_si
     folder.chmod(0o777)
     result = site.mpiexec("-n", 1, site.example("server"), 0, env=env)
     assert re.search("other jobs will not find the service 'adder'.*not yours alone", result.stderr)
+
+
+def test_a_connection_that_nobody_accepts_fails_after_the_set_time(mpiexec, mpicc):
+    source = """
+        #include <mpi.h>
+        int main(int argc, char** argv) {
+          char port[MPI_MAX_PORT_NAME];
+          MPI_Comm server;
+          MPI_Init(&argc, &argv);
+          MPI_Open_port(MPI_INFO_NULL, port);
+          MPI_Comm_connect(port, MPI_INFO_NULL, 0, MPI_COMM_SELF, &server);
+          return MPI_Finalize();
+        }"""
+    result = mpiexec("-genv", "SHOAL_CONNECT_TIMEOUT", 1, "-n", 1, mpicc(source), check=False)
+    assert "the other side has not come to the port within 1 s" in result.stderr

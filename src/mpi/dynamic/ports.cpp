@@ -20,8 +20,6 @@ namespace {
 
 namespace port = control::port;
 
-// The standard wants a connection that nobody accepts to fail in the end.
-constexpr std::uint32_t connect_timeout_s = 3600;
 constexpr std::size_t service_bytes_max = 1024;
 
 // A name that comes from a file or from Fortran has white space around it.
@@ -40,9 +38,10 @@ std::string service_name(std::string_view given) {
   return std::string(given);
 }
 
-std::uint32_t timeout_s(const Info* info, std::uint32_t otherwise) try {
+std::optional<std::uint32_t> timeout_s(const Info* info) try {
   const std::string* value = info ? info->find("timeout") : nullptr;
-  return value ? parse_number(trimmed(*value), 0, UINT32_MAX) : otherwise;
+  if (!value) return std::nullopt;
+  return parse_number(trimmed(*value), 0, UINT32_MAX);
 } catch (const Error& error) {
   fail(ErrorClass::info_value, "the info key timeout, in seconds: {}", error.what());
 }
@@ -58,8 +57,8 @@ Ref<Communicator> await_client(Instance& instance, const PortArguments& argument
   for (;;) {
     ContextLease lease(*instance.contexts);
     const control::Meeting meeting =
-        meet(instance,
-             port::Accept{port_name(arguments.port), lease.block(), timeout_s(arguments.info, 0)});
+        meet(instance, port::Accept{port_name(arguments.port), lease.block(),
+                                    timeout_s(arguments.info).value_or(0)});
     try {
       return await_call(instance, meeting.other, std::move(lease));
     } catch (const Error& error) {
@@ -167,7 +166,7 @@ Ref<Communicator> connect(Communicator& comm, int root, const RootsPort& argumen
   return join_over_bridge(comm, root, [&] {
     const auto [name, info] = arguments();
     const control::Meeting meeting =
-        meet(comm.instance(), port::Connect{port_name(name), timeout_s(info, connect_timeout_s)});
+        meet(comm.instance(), port::Connect{port_name(name), timeout_s(info)});
     return call_on(comm.instance(), meeting.other, meeting.context);
   });
 }

@@ -8,6 +8,7 @@ Embassy::Embassy(EventLoop& loop, Job& job, JobEffects& effects, const Settings&
     : loop_(loop),
       job_(job),
       network_(settings.netmask),
+      connect_timeout_s_(settings.connect_timeout_s),
       ports_([this](const auto& waiter, auto outcome) { answer(waiter, std::move(outcome)); }),
       names_(settings.name_folder, [&effects](const auto& words) { effects.tell_user(words); }),
       others_(loop, job, effects, [this](Callback tell) { when_ranks_run(std::move(tell)); }),
@@ -96,11 +97,12 @@ void Embassy::grant(const Petitioner& petitioner, const port::Accept& request) {
 
 void Embassy::grant(const Petitioner& petitioner, const port::Connect& request) {
   const PortName name = parse_port_name(request.name);
+  const std::uint32_t timeout_s = request.timeout_s.value_or(connect_timeout_s_);
   if (name.card.job != job_.roster().job) {
-    return others_.visit(name.card, {own_card(), petitioner.index, petitioner.ticket, name.token,
-                                     request.timeout_s});
+    return others_.visit(name.card,
+                         {own_card(), petitioner.index, petitioner.ticket, name.token, timeout_s});
   }
-  ports_.connect(name.token, waiter_for(petitioner, request.timeout_s));
+  ports_.connect(name.token, waiter_for(petitioner, timeout_s));
   watch_deadlines();
 }
 

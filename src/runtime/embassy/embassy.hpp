@@ -61,6 +61,7 @@ class Embassy {
   EventLoop& loop_;
   Job& job_;
   const std::optional<Ipv4Network> network_;
+  const std::uint32_t connect_timeout_s_;
   Ports ports_;
   Names names_;
   OtherJobs others_;

@@ -70,6 +70,7 @@ static void several_programs(void) {
 
 static void be_one_of_several(void) {
   CHECK_EQ(world_size(), 3);
+  CHECK(attribute(MPI_UNIVERSE_SIZE) > world_size());
   CHECK_EQ(attribute(MPI_APPNUM), world_rank() == 0 ? 0 : 2);
   char folder[PATH_MAX];
   CHECK(getcwd(folder, sizeof folder));

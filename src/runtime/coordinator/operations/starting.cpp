@@ -49,7 +49,8 @@ void Starting::start(const Prospect& prospect) {
   std::map<HostId, std::uint32_t> local_sizes;
   std::map<HostId, std::uint32_t> local_ranks;
   for (const Recruit& one : recruits_) ++local_sizes[one.host];
-  const std::uint32_t universe_size = roster_.universe_size();
+  const std::size_t ranks = roster_.active_ranks().size() + (prospect.replaces ? 0 : prospect.size);
+  universe_size_ = std::max<std::size_t>(roster_.universe_size(), ranks);
 
   std::map<std::pair<HostId, std::uint32_t>, Cohort> cohorts;  // by application number too
   for (std::uint32_t place = 0; place < recruits_.size(); ++place) {
@@ -62,7 +63,7 @@ void Starting::start(const Prospect& prospect) {
     if (cohort.members.empty()) cohort = {*one.program, prospect.replaces, {}};
     cohort.members.push_back({one.candidate,
                               {prospect.first_rank + place, prospect.size, local_ranks[one.host]++,
-                               local_sizes[one.host], one.application_number, universe_size}});
+                               local_sizes[one.host], one.application_number, universe_size_}});
   }
   for (const auto& [key, cohort] : cohorts) {
     effects_.send(key.first, control::Launch{encode(cohort)});
@@ -105,7 +106,7 @@ void Starting::take_back() {
 control::Admitted Starting::admission(control::Origin origin) const {
   control::Admitted common;
   common.origin = origin;
-  common.universe_size = roster_.universe_size();
+  common.universe_size = universe_size_;
   common.job_crowded = roster_.crowded();
   common.paused = roster_.paused;
   common.widened = roster_.several_hosts;

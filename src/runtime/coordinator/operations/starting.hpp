@@ -55,6 +55,8 @@ class Starting : public Staged {
   void start(const Prospect& prospect);
   bool have_joined() const;
   void fail_for_laggards();
+
+  std::uint32_t universe_size_ = 0;
 };
 
 }  // namespace shoal::runtime
