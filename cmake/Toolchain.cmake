@@ -35,6 +35,8 @@ if(CMAKE_UNITY_BUILD)
 endif()
 if(SHOAL_SANITIZE)
   add_compile_options(-fsanitize=${SHOAL_SANITIZE} -fno-sanitize-recover=all -fno-omit-frame-pointer)
+  # This check needs a pipe, so it fails falsely in a process that is out of descriptors.
+  add_compile_options(-fno-sanitize=vptr)
   add_link_options(-fsanitize=${SHOAL_SANITIZE})
 endif()
 

@@ -90,10 +90,10 @@ class Run {
     for (int number = 0; number < world_.born(); ++number) {
       if (!world_.ranks[number]) continue;
       world_.ranks[number]->core().for_each_peer([&](const engine::Peer& peer) {
-        Rank* other = world_.ranks[peer.id.index].get();
         // Frames to a rank itself may wait for its alarm.
-        if (!other || peer.id == id_of(number) || peer.link.state != engine::Link::State::attached)
-          return;
+        if (peer.id == id_of(number) || peer.link.state != engine::Link::State::attached) return;
+        Rank* other = world_.ranks.at(peer.id.index).get();
+        if (!other) return;
         const Count held = other->core().peer(id_of(number)).out.credit_bytes;
         const Count owed = peer.account.units_owed * engine::credit_unit_bytes;
         require(held + owed == peer.account.credit_bytes,

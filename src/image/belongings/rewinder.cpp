@@ -38,6 +38,15 @@ bool cannot_keep(const char* path, const PathText& name, Obstacles& obstacles) {
                        path, name.view(), errno_text());
 }
 
+// The ranks that share a file take turns by a lock on its copy, so that only one does the work and
+// remarks on it. The file comes out the same without.
+Fd open_in_turn(const PathText& name, const struct stat& original) {
+  Fd copy(::open(name.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
+                 (original.st_mode & DEFFILEMODE) | S_IWUSR));
+  if (copy) ::flock(copy.get(), LOCK_EX);
+  return copy;
+}
+
 }  // namespace
 
 bool find_true_length(int at, const char* path, std::uint64_t& length) {
@@ -55,12 +64,10 @@ Rewinder::Rewinder(int tether, Obstacles& obstacles)
       obstacles_(obstacles) {}
 
 // Copies the end of `file` to `name`, and returns where the file ended, or -1. That is less than
-// `status` says if another rank has finished and cut the file. The lock only spares work.
-off_t Rewinder::keep(int file, off_t from, const struct stat& status, const PathText& name) {
-  const Fd copy(::open(name.c_str(), O_WRONLY | O_CREAT | O_NOFOLLOW | O_CLOEXEC,
-                       (status.st_mode & DEFFILEMODE) | S_IWUSR));
+// `status` says if another rank has finished and cut the file.
+off_t Rewinder::keep(int file, off_t from, const struct stat& status, const PathText& name,
+                     const Fd& copy) {
   if (!copy) return -1;
-  ::flock(copy.get(), LOCK_EX);
   off_t at = from;
   for (ssize_t got = 1; at < status.st_size && got != 0; at += got) {
     got = ::pread(file, buffer_.data(), buffer_.size(), at);
@@ -79,7 +86,8 @@ bool Rewinder::cut_tail(const char* path, off_t length) {
   if (!file || ::fstat(file.get(), &status) != 0) return cannot_rewind(path, obstacles_);
   if (status.st_size <= length) return true;
   const PathText name = name_beside(path, "tail", status.st_mtim);
-  const off_t end = keep(file.get(), length, status, name);
+  const Fd copy = open_in_turn(name, status);
+  const off_t end = keep(file.get(), length, status, name, copy);
   if (end < 0) return cannot_keep(path, name, obstacles_);
   if (end < status.st_size) return true;
   if (::ftruncate(file.get(), length) != 0) return cannot_rewind(path, obstacles_);
@@ -118,7 +126,8 @@ bool Rewinder::compare_and_keep(const char* path, SavedContents& saved, Arena& a
   saved.differ = status.st_size < saved.length || !compare(file.get(), saved, stop);
   if (!saved.differ || status.st_size == 0) return true;
   const PathText name = name_beside(path, "later", status.st_mtim);
-  if (keep(file.get(), 0, status, name) < 0) return cannot_keep(path, name, obstacles_);
+  if (keep(file.get(), 0, status, name, open_in_turn(name, status)) < 0)
+    return cannot_keep(path, name, obstacles_);
   saved.later_copy = copy_text(name.view(), arena);
   return true;
 }
@@ -128,6 +137,8 @@ bool Rewinder::put_back(const char* path, const SavedContents& saved) {
   const Fd file(::open(path, O_RDWR | O_CLOEXEC));
   if (!file) return cannot_rewind(path, obstacles_);
   // A rank that finds the work done by another says nothing.
+  const Fd turn(::open(PathText("{}", saved.later_copy).c_str(), O_WRONLY | O_CLOEXEC));
+  if (turn) ::flock(turn.get(), LOCK_EX);
   bool changes = ::lseek(file.get(), 0, SEEK_END) != saved.length;
   const auto write = [&](std::span<const char> bytes, off_t offset) {
     changes = true;

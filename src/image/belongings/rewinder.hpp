@@ -8,6 +8,7 @@
 
 #include <span>
 
+#include "base/fd.hpp"
 #include "image/belongings/reporter.hpp"
 #include "image/parked.hpp"
 
@@ -35,7 +36,7 @@ class Rewinder {
   void remark(const PathText& for_the_user) const { reporter_.remark(for_the_user); }
 
  private:
-  off_t keep(int file, off_t from, const struct stat& status, const PathText& name);
+  off_t keep(int file, off_t from, const struct stat& status, const PathText& name, const Fd& copy);
   template <class OnDifference>
   bool compare(int file, const SavedContents& saved, OnDifference on_difference);
 
