@@ -20,9 +20,11 @@ function(shoal_mpi_library target abi include_folder library_folder name soversi
     COMMAND Python3::Interpreter -B -m generator ${abi} ${header} ${generated}
     WORKING_DIRECTORY ${api} DEPENDS ${areas} ${api_files}
     COMMENT "Generating the ${abi} ABI" VERBATIM)
+  add_custom_target(generate_${abi} DEPENDS ${outputs})
 
   file(GLOB own_symbols abi/${abi}.cpp)
   add_library(${target} SHARED ${outputs} ${support} ${own_symbols})
+  add_dependencies(${target} generate_${abi})
   set_target_properties(${target} PROPERTIES
     OUTPUT_NAME ${name} SOVERSION ${soversion}
     LIBRARY_OUTPUT_DIRECTORY ${SHOAL_STAGE}/${library_folder}

@@ -17,20 +17,20 @@ namespace shoal::image {
 
 using namespace threads;
 
-struct Threads::Parts {
-  // All that one parking records.
-  struct Record {
-    Arena arena;
-    ProcReader proc{&arena};
-    Roll roll{&arena};
-    std::pmr::vector<Thread*> others{&arena};  // those that are parked, the leader first
-    Thread caller{::gettid(), &arena};
-    SignalQueue process_signals{SignalQueue::Owner::process, &arena};
-    Timers timers{&arena};
-    int process_id = ::getpid();
-    bool is_in_new_process = false;
-  };
+// All that one parking records.
+struct ParkedRecord {
+  Arena arena;
+  ProcReader proc{&arena};
+  Roll roll{&arena};
+  std::pmr::vector<Thread*> others{&arena};  // those that are parked, the leader first
+  Thread caller{::gettid(), &arena};
+  SignalQueue process_signals{SignalQueue::Owner::process, &arena};
+  Timers timers{&arena};
+  int process_id = ::getpid();
+  bool is_in_new_process = false;
+};
 
+struct Threads::Parts {
   bool record_parked(Obstacles& obstacles);
   void record_signals();
   void record_signals_of(Thread& thread);
@@ -50,7 +50,7 @@ struct Threads::Parts {
 
   const shim::Hooks* const shim =
       static_cast<const shim::Hooks*>(::dlsym(RTLD_DEFAULT, shim::hooks_symbol));
-  std::optional<Record> record;
+  std::optional<ParkedRecord> record;
   ProcessState process;
   Gap gap;
 
@@ -80,7 +80,7 @@ void Threads::look_for_obstacles(Obstacles& obstacles) {
 bool Threads::park(Obstacles& obstacles) {
   Parts& parts = *parts_;
   if (parts.record) wait_until_at_most_parked(0);
-  Parts::Record& record = parts.record.emplace();
+  ParkedRecord& record = parts.record.emplace();
   open_parking(parts.shim);
   const bool all_parked = park_all(record.roll, record.proc, obstacles);
   // Not before: a thread in setuid() waits for this one to take a signal.
@@ -177,7 +177,7 @@ SHOAL_NEVER_UNWOUND void Threads::Parts::land(void* argument) {
   Parts& parts = *static_cast<Parts*>(argument);
   parts.gap.land();
   parts.lacking = parts.process.restore();
-  Record& record = *parts.record;
+  ParkedRecord& record = *parts.record;
   if (parts.new_leader != &record.caller) {
     parts.new_leader->stage = Thread::expected;
     parts.start_error = shoal_start_thread(parts.caller_mark, become_caller, &parts,

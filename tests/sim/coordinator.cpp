@@ -13,7 +13,8 @@ runtime::JobSpec random_spec(World& world, std::optional<runtime::SavedJob> rest
   for (int host = 0; host < world.conditions.hosts; ++host)
     spec.hosts.push_back({text("h{}", host)});
   const int hosts_used = world.chance.between(1, world.conditions.hosts);
-  const int ranks = restart ? std::ssize(restart->ranks) : world.conditions.first_ranks;
+  const int ranks =
+      restart ? static_cast<int>(restart->ranks.size()) : world.conditions.first_ranks;
   spec.applications = {{{"program"}, {}, "/", {}}};
   spec.standbys = world.conditions.standbys;
   for (int rank = 0; rank < ranks; ++rank) {
@@ -99,7 +100,7 @@ void Coordinator::cancel_daemon(HostId host) {
 void Coordinator::send(HostId host, const control::Order& order) {
   if (host == runtime::abroad) return;
   if (const auto* install = std::get_if<control::Install>(&order)) {
-    world_.make_room(std::ssize(job_.roster().ranks));
+    world_.make_room(static_cast<int>(job_.roster().ranks.size()));
     for (const control::Promotion& one : install->promotions) world_.notices[one.index].clear();
   }
   const auto* step = std::get_if<control::StepFor>(&order);

@@ -42,7 +42,8 @@ def test_both_ends_are_paused_and_moved_at_once(site, sanitized):
     client = start_client(site, "steady", "-hosts", "node3:2,node1,node2", "-n", 2)
     server.advance()
     with concurrent.futures.ThreadPoolExecutor() as pool:
-        list(pool.map(lambda job: job.tour(4 if sanitized else 20, [0, 1], names), [server, client]))
+        moves = 4 if sanitized else 20
+        list(pool.map(lambda job: job.tour(moves, [0, 1], names), [server, client]))
     server.advance()
     for job in server, client:
         job.shoal("pause")

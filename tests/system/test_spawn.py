@@ -58,7 +58,8 @@ def test_a_program_without_mpiexec_spawns_and_waits_for_its_children(program, tm
 def test_a_child_that_aborts_ends_the_job(mpiexec, program, singleton):
     before = sandbox.processes()
     command = [program("family"), "child_aborts"]
-    result = jobs.run(command, check=False) if singleton else mpiexec("-n", 1, *command, check=False)
+    result = (jobs.run(command, check=False) if singleton
+              else mpiexec("-n", 1, *command, check=False))
     assert result.returncode == (-signal.SIGTERM if singleton else 9)
     assert "rank 1 on testhost aborted the job with code 9" in result.stderr
     sandbox.wait_until(lambda: sandbox.processes() == before)

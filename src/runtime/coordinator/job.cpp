@@ -28,6 +28,7 @@ Job::Job(const JobSpec& spec, std::uint32_t id, const Settings& settings, JobEff
   roster_.job = id;
   for (const HostSpec& host : spec.hosts) roster_.hosts.push_back({host});
   std::vector<Program> programs;
+  programs.reserve(spec.applications.size());
   for (const Application& application : spec.applications) {
     programs.push_back(std::make_shared<Application>(application));
   }

@@ -176,7 +176,7 @@ void Moving::time_out_step() {
     }
     return;
   }
-  if (!awaited_.empty()) Operation::time_out();
+  if (!awaited_.empty()) fail_for_awaited();
   for (const std::uint32_t index : std::exchange(unreleased_, {})) {
     give_up_if_idle(travels_.at(index).target, silence());
   }

@@ -38,6 +38,7 @@ class Spawning final : public Starting {
   void plan() {
     const Roster::Rank& parent = active_rank(parent_);
     std::vector<std::vector<HostId>> named;
+    named.reserve(request_.programs.size());
     for (const control::SpawnedProgram& program : request_.programs) {
       named.push_back(named_slots(program, parent.host));
     }

@@ -59,7 +59,7 @@ bool Staged::stage_is_done() const {
   return current_.is_done ? current_.is_done() : awaited_.empty();
 }
 
-void Staged::time_out() { current_.time_out ? current_.time_out() : Operation::time_out(); }
+void Staged::time_out() { current_.time_out ? current_.time_out() : fail_for_awaited(); }
 
 std::string Staged::silence() const {
   return text("no answer within {} s during a {}", settings_.operation_timeout.count(), name());

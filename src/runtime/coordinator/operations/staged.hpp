@@ -54,6 +54,7 @@ class Staged : public Operation {
   // It is launched anew for the next operation, and the job's end does not wait for it.
   void give_up_if_idle(HostId host, const std::string& cause);
   std::string silence() const;
+  void fail_for_awaited() { Operation::time_out(); }
 
   Stage stage_ = Stage::fresh;
   std::set<HostId> targets_;
