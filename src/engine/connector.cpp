@@ -60,7 +60,9 @@ void Connector::learn(const control::Location& location) {
   if (link.last_contact == Instant{} || location.epoch != link.epoch) {
     link.last_contact = core_.surroundings.now();
     link.failed_rounds = 0;
+    link.out_of_time = false;
   }
+  if (link.out_of_time) return give_up_on_routes(peer);
   link.epoch = location.epoch;
   if (peer.id.job == self_.id.job) {
     link.routes = core_.network.routes(location.address, location.host == self_.host);
@@ -101,12 +103,16 @@ void Connector::dial_next_route(Peer& peer) {
   if (link.open_dials == 0) end_round(peer);
 }
 
+// The directory has the last word, for the peer may have got a new address during a long round.
 void Connector::end_round(Peer& peer) {
   Link& link = peer.link;
-  if (core_.surroundings.now() - link.last_contact < unreachable_time_max) {
-    const std::uint32_t doublings = std::min(link.failed_rounds++, rest_doublings_max);
-    return wait_until(peer, State::resting, first_rest * (1 << doublings));
-  }
+  link.out_of_time = core_.surroundings.now() - link.last_contact >= unreachable_time_max;
+  const std::uint32_t doublings = std::min(link.failed_rounds++, rest_doublings_max);
+  wait_until(peer, State::resting, first_rest * (1 << doublings));
+}
+
+void Connector::give_up_on_routes(Peer& peer) {
+  const Link& link = peer.link;
   if (link.routes.empty()) return give_up(peer, no_common_transport);
   std::string tried;
   for (const auto& route : link.routes) {

@@ -75,6 +75,7 @@ class Connector {
   void read_last_frames(Peer& peer);
   void dial_next_route(Peer& peer);
   void end_round(Peer& peer);
+  void give_up_on_routes(Peer& peer);
   void accept_calls(Instant now);
   void advance(Call& call, Instant now);
   void on_hello(Call& call);

@@ -92,8 +92,9 @@ struct Link {
   std::size_t routes_tried = 0;
   std::uint32_t open_dials = 0;
   std::uint32_t failed_rounds = 0;
-  Instant deadline;      // of the current state, where it has one
-  Instant last_contact;  // when dialling began, or the peer last refused a dial
+  bool out_of_time = false;  // it is given up unless the directory has a new address
+  Instant deadline;          // of the current state, where it has one
+  Instant last_contact;      // when dialling began, or the peer last refused a dial
 };
 
 // The lists that a peer can be in.

@@ -131,7 +131,10 @@ void Coordinator::open_checkpoint(control::OperationId operation, const std::str
 
 void Coordinator::commit_checkpoint(control::OperationId operation,
                                     const runtime::SavedJob& saved) {
-  require(saved.ranks.size() == job_.roster().present.size(), "a rank is not in the checkpoint");
+  // One that is lost after its image was written is in it too.
+  require(std::ssize(saved.ranks) ==
+              std::ranges::count(job_.roster().ranks, false, &runtime::Roster::Rank::finalized),
+          "a rank is not in the checkpoint");
   for (const runtime::SavedRank& one : saved.ranks) {
     const std::uint32_t rank = one.index;
     const control::ImageRecord& image = one.image;
