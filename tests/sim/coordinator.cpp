@@ -143,6 +143,7 @@ void Coordinator::commit_checkpoint(control::OperationId operation,
                 memory->moment() == image.bytes,
             "the image of rank {} is not of the checkpoint's moment", rank);
   }
+  world_.notices_in_checkpoint = world_.notices;
   world_.post.soon([this, operation, saved] {
     const bool failed = world_.mishap("commits failed");
     if (!failed) checkpoint_ = saved;

@@ -27,6 +27,7 @@ class Run {
     for (int lives = 0; lives == 0 || saved; ++lives) {
       if (lives > failed_restarts_max) world_.conditions.chores_per_mishap = 0;
       world_.doomed.assign(world_.born(), false);
+      if (saved) std::ranges::copy(world_.notices_in_checkpoint, world_.notices.begin());
       coordinator_ = &world_.make<Coordinator>(world_, saved);
       while (!coordinator_->is_over()) take_turn();
       saved = coordinator_->usable_checkpoint();

@@ -79,6 +79,7 @@ struct World {
   std::vector<bool> doomed;
   // By rank: the notices that the coordinator has sent to its present process.
   std::vector<std::vector<std::string>> notices;
+  std::vector<std::vector<std::string>> notices_in_checkpoint;
 };
 
 }  // namespace shoal::sim
