@@ -17,7 +17,7 @@ import operations
 import report
 from mpis import Mpi
 from report import Results
-from rows import LAUNCH, OPERATION, ROWS, Row, select
+from rows import LAUNCH, OPERATION, ROWS, SPAWN, Row, select
 
 SOURCE = Path(__file__).with_name("patterns.c")
 CORES = 2
@@ -55,7 +55,8 @@ class Benchmark:
         if rows[0].group is OPERATION:
             return self.measure_operation(mpi, rows[0])
         group, ranks = rows[0].group, rows[0].ranks
-        settings = mpi.settings(group.tcp, crowded=ranks > CORES)
+        settings = (mpi.settings(mpi.spawns_only_by_tcp, crowded=True) if group is SPAWN
+                    else mpi.settings(group.tcp, crowded=ranks > CORES))
         patterns = [] if group is LAUNCH else [row.pattern for row in rows]
         command: list[jobs.Word] = [
             mpi.mpiexec, *settings.flags, "-n", ranks, self.programs[mpi], *patterns]

@@ -20,6 +20,8 @@ class Settings:
 class Mpi:
     """An MPI with an mpicc beside its mpiexec, which needs no settings."""
 
+    spawns_only_by_tcp = False
+
     def __init__(self, mpiexec: Path, name: str):
         self.mpiexec = mpiexec
         self.prefix = mpiexec.parents[1]
@@ -40,6 +42,8 @@ class Shoal(Mpi):
 
 
 class OpenMpi(Mpi):
+    spawns_only_by_tcp = True
+
     def settings(self, tcp: bool, crowded: bool) -> Settings:
         flags = "--allow-run-as-root --oversubscribe --mca pml ob1".split()
         # Open MPI 4 calls its shared-memory transport vader.
@@ -62,6 +66,8 @@ class Mpich(Mpi):
 
 
 class IntelMpi(Mpi):
+    spawns_only_by_tcp = True
+
     def build(self, source: Path, program: Path) -> None:
         """Its run-time package has no header, but its ABI is MPICH's."""
         header_flags = jobs.run(["pkg-config", "--cflags-only-I", "mpich"]).stdout.split()
