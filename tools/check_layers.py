@@ -19,6 +19,7 @@ STANDS_ON: dict[str, list[str]] = {
     "mpi": ["engine"],
     "rank": ["mpi"],
     "binding": ["rank"],
+    "fortran": [],  # on the C interface alone
     "runtime": ["control", "image"],
     "cli": ["runtime"],
     # These two have no C++ runtime.

@@ -19,9 +19,11 @@ CHECKED_ENTRY = """\
   }} catch (const std::exception& error) {{
     code = note_failure("{name}", error);
   }}
-  return raise_error({comm}, code);
+  return {report};
 }}
 """
+
+HEARERS = {"comm": "Comm", "win": "Win", "fh": "File", "session": "Session"}
 
 ALIAS = 'decltype(P{name}) {name} __attribute__((weak, alias("P{name}")));\n'
 
@@ -34,8 +36,8 @@ def source_file(includes: list[str], parts: list[str]) -> str:
 def in_order_of_need(function: Function) -> list[Parameter]:
     """The parameters that are converted, each after those that its conversion uses."""
     waiting = [parameter for parameter in function.parameters if parameter.conversion]
-    # A bad communicator is reported first, since it decides who hears of any other mistake.
-    waiting.sort(key=lambda parameter: parameter.name != "comm")
+    # The object that hears of any other mistake is checked first.
+    waiting.sort(key=lambda parameter: parameter.name not in HEARERS)
     ordered = []
 
     def is_ready(parameter: Parameter) -> bool:
@@ -68,18 +70,30 @@ def statements(function: Function) -> list[str]:
     return [*lines, *convert(function), function.body + ";"]
 
 
+def report(function: Function) -> str:
+    """The call that hands a failure to the right error handler."""
+    if "unopened" in function.flags:
+        return "raise_error<File>(MPI_FILE_NULL, code)"
+    name = next((each.name for each in function.parameters if each.name in HEARERS), None)
+    if not name:
+        return "raise_error<Comm>(MPI_COMM_NULL, code)"
+    return f"raise_error<{HEARERS[name]}>(c_{name}, code)"
+
+
 def entry_point(function: Function) -> str:
     prototype = function.prototype("P", defining=True)
     alias = ALIAS.format(name=function.name)
     if function.value_type:
         conversions = "".join(f"  {line}\n" for line in convert(function))
         return f"{prototype} {{\n{conversions}  return {function.body};\n}}\n{alias}"
-    comm = next((each for each in function.parameters if each.name == "comm"), None)
+    if "tool" in function.flags:
+        body = textwrap.indent("\n".join([*convert(function), function.body + ";"]), "    ")
+        return f"{prototype} {{\n  return tool::code_after([&] {{\n{body}\n  }});\n}}\n{alias}"
     return CHECKED_ENTRY.format(
         prototype=prototype,
         name=function.name,
         statements=textwrap.indent("\n".join(statements(function)), "    "),
-        comm="c_comm" if comm else "MPI_COMM_NULL",
+        report=report(function),
     ) + alias
 
 

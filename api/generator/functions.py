@@ -10,7 +10,7 @@ from .table import Entry, read_table, split_list
 
 HEAD = re.compile(r"([^(]+)\((.*)\)([\w ]*?)(?: -> (.+))?")
 NAME = re.compile(r"(?:(\w+):)?(\w+)(?:=(\S+))?")
-FLAGS = {"large", "anytime", "ungated", "collective"}
+FLAGS = {"large", "anytime", "ungated", "collective", "unopened", "tool"}
 
 
 @dataclass
@@ -82,9 +82,10 @@ def expand(entry: Entry, kinds: dict[str, Kind], abi: str, abis: list[str]) -> I
     if "collective" in flags:
         forms = [each for form in forms for each in collective_forms(form)]
     for form in forms:
+        prefix = "MPI" if form.name.startswith("X_") else "MPI_"
         for large in (False, True) if "large" in flags else (False,):
             yield Function(
-                name=f"MPI_{form.name}{'_c' if large else ''}",
+                name=f"{prefix}{form.name}{'_c' if large else ''}",
                 parameters=[make_parameter(choose_width(text, large), kinds, large, entry)
                             for text in form.parameters],
                 body=choose_width(form.body, large),

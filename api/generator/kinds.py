@@ -26,6 +26,9 @@ class Parameter:
     declaration: str
     # The C++ expression whose value the body knows by `name`. Without one, it gets the argument.
     conversion: Optional[str]
+    kind: str
+    # The parameter that gives an array's length, if there is one.
+    length: Optional[str]
 
 
 def read_kinds(path: Path) -> dict[str, Kind]:
@@ -63,4 +66,4 @@ def make_parameter(text: str, kinds: dict[str, Kind], large: bool, entry: Entry)
 
     conversion = kind.conversion and fill(kind.conversion)
     conversion = conversion and conversion.replace('"$"', f'"{name}"').replace("$", f"c_{name}")
-    return Parameter(name, fill(kind.declaration), conversion)
+    return Parameter(name, fill(kind.declaration), conversion, kind_name, arguments.get("length"))

@@ -44,6 +44,25 @@ typedef struct MPIR_T_event_instance_s* MPI_T_event_instance;
 
 typedef void(MPI_Handler_function)(MPI_Comm* comm, int* error_code, ...);
 
+typedef int MPIX_Stream;
+#define MPIX_STREAM_NULL ((MPIX_Stream)0x3c000000)
+#define MPIX_GPU_SUPPORT_CUDA 0
+#define MPIX_GPU_SUPPORT_ZE 1
+#define MPIX_GPU_SUPPORT_HIP 2
+
+typedef void(MPIX_Destructor_function)(void* state);
+typedef void(MPIX_User_function_x)(void* in, void* inout, MPI_Count len, MPI_Datatype datatype,
+                                   void* state);
+typedef void(MPIX_Comm_errhandler_function_x)(MPI_Comm comm, int code, void* state);
+typedef void(MPIX_File_errhandler_function_x)(MPI_File file, int code, void* state);
+typedef void(MPIX_Session_errhandler_function_x)(MPI_Session session, int code, void* state);
+typedef void(MPIX_Win_errhandler_function_x)(MPI_Win win, int code, void* state);
+
+/* For MPICH's library of C++ classes, which calls a program's functions itself. */
+void MPII_Op_set_cxx(MPI_Op op, void (*caller)(void));
+void MPII_Errhandler_set_cxx(MPI_Errhandler errhandler, void (*caller)(void));
+void MPII_Keyval_set_proxy(int keyval, void (*copy_caller)(void), void (*delete_caller)(void));
+
 /* Constants that a program takes from the library when it is loaded. */
 extern int* const MPI_UNWEIGHTED;
 extern int* const MPI_WEIGHTS_EMPTY;

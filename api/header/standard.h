@@ -34,6 +34,8 @@ typedef int MPI_Fint;
 #define MPI_Comm_f2c MPI_Comm_fromint
 #define MPI_Errhandler_c2f MPI_Errhandler_toint
 #define MPI_Errhandler_f2c MPI_Errhandler_fromint
+#define MPI_File_c2f MPI_File_toint
+#define MPI_File_f2c MPI_File_fromint
 #define MPI_Group_c2f MPI_Group_toint
 #define MPI_Group_f2c MPI_Group_fromint
 #define MPI_Info_c2f MPI_Info_toint
@@ -44,5 +46,9 @@ typedef int MPI_Fint;
 #define MPI_Op_f2c MPI_Op_fromint
 #define MPI_Request_c2f MPI_Request_toint
 #define MPI_Request_f2c MPI_Request_fromint
+#define MPI_Session_c2f MPI_Session_toint
+#define MPI_Session_f2c MPI_Session_fromint
 #define MPI_Type_c2f MPI_Type_toint
 #define MPI_Type_f2c MPI_Type_fromint
+#define MPI_Win_c2f MPI_Win_toint
+#define MPI_Win_f2c MPI_Win_fromint

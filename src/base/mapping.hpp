@@ -7,6 +7,10 @@
 
 namespace shoal {
 
+// A memory file of this name belongs to one process. Others map it on loan and leave it alone while
+// its owner is held, so they do not keep the owner from being saved.
+inline constexpr const char* lent_memory_name = "mpi-lent-window";
+
 // Owns a range of mapped memory.
 class Mapping {
  public:

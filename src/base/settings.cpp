@@ -138,18 +138,21 @@ constexpr std::array<SettingInfo, 15> table{{
 
 std::span<const SettingInfo> setting_table() { return table; }
 
-Settings read_settings(const std::function<const char*(const char*)>& lookup) {
+GivenSetting given_setting(const SettingInfo& setting, const VariableLookup& lookup) {
   const auto value_of = [&](const char* name) {
     const char* value = name ? lookup(name) : nullptr;
     return value ? trimmed(value) : std::string_view{};
   };
+  const char* name = value_of(setting.name).empty() && setting.alias ? setting.alias : setting.name;
+  return {name, value_of(name).empty() ? setting.default_value : value_of(name)};
+}
+
+Settings read_settings(const VariableLookup& lookup) {
   Settings settings;
   for (const SettingInfo& setting : table) {
-    const char* name =
-        value_of(setting.name).empty() && setting.alias ? setting.alias : setting.name;
-    const std::string_view value = value_of(name);
+    const auto [name, value] = given_setting(setting, lookup);
     try {
-      setting.store(settings, value.empty() ? setting.default_value : value);
+      setting.store(settings, value);
     } catch (const Error& error) {
       fail(ErrorClass::arg, "{}: {}", name, error.what());
     }

@@ -42,7 +42,17 @@ struct SettingInfo {
 
 std::span<const SettingInfo> setting_table();
 
-// `lookup` gives a variable's value, or null. Throws an Error that names a bad variable.
-Settings read_settings(const std::function<const char*(const char*)>& lookup);
+// Gives a variable's value, or null.
+using VariableLookup = std::function<const char*(const char*)>;
+
+// The variable that counts for a setting, and its value or else the default.
+struct GivenSetting {
+  const char* name;
+  std::string_view value;
+};
+GivenSetting given_setting(const SettingInfo& setting, const VariableLookup& lookup);
+
+// Throws an Error that names a bad variable.
+Settings read_settings(const VariableLookup& lookup);
 
 }  // namespace shoal

@@ -1,4 +1,4 @@
-// Attributes of communicators and datatypes, with the program's callbacks.
+// Attributes of communicators, datatypes and windows, with the program's callbacks.
 #pragma once
 
 #include "binding/handles.hpp"
@@ -13,12 +13,13 @@ using DeleteFunction = int(Handle<T>, int, void*, void*);
 
 inline mpi::Attributes& attributes() { return *instance().attributes; }
 
-// For Comm and Datatype.
+// For Comm, Datatype and Win.
 template <class T>
 int create_keyval(CopyFunction<T>* on_copy, DeleteFunction<T>* on_delete, void* state);
 
-// Both leave `value` alone if there is none.
+// All leave `value` alone if there is none.
 bool get_attribute(const Comm& comm, int keyval, void*& value);
 bool get_attribute(const Datatype& type, int keyval, void*& value);
+bool get_attribute(Win& win, int keyval, void*& value);
 
 }  // namespace shoal::binding

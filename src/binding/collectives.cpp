@@ -6,23 +6,15 @@
 namespace shoal::binding {
 namespace {
 
-// The program's function takes a Length, which may be too narrow for the whole count at once.
-template <class Length, class Function>
-Ref<Op> wrap_operator(Function* function, bool commutative) {
-  if (!function) fail_null_pointer("user_fn");
-  const auto apply = [function](const void* in, void* inout, Count count, const Datatype& type) {
-    const LentHandle lent(type);
-    const engine::Left left(library.gate);
-    for (Count done = 0; done < count;) {
-      const Count offset = done * type.extent();
-      auto length =
-          static_cast<Length>(std::min<Count>(count - done, std::numeric_limits<Length>::max()));
-      done += length;
-      MPI_Datatype handle = lent.get();
-      function(coll::displaced(in, offset), coll::displaced(inout, offset), &length, &handle);
-    }
+template <class Length>
+Ref<Op> wrap_operator(void (*function)(void*, void*, Length*, MPI_Datatype*), bool commutative) {
+  const auto op = make_ref<ProgramsOperator>(reinterpret_cast<AnyFunction>(function), commutative);
+  op->length_max = std::numeric_limits<Length>::max();
+  op->call = [function](void* in, void* inout, Count count, MPI_Datatype type) {
+    auto length = static_cast<Length>(count);
+    function(in, inout, &length, &type);
   };
-  return make_ref<Op>(apply, commutative);
+  return op;
 }
 
 }  // namespace
@@ -62,6 +54,17 @@ Ref<Op> make_operator(MPI_User_function* function, bool commutative) {
 
 Ref<Op> make_operator(MPI_User_function_c* function, bool commutative) {
   return wrap_operator<MPI_Count>(function, commutative);
+}
+
+Ref<Op> make_operator(void (*function)(void*, void*, MPI_Count, MPI_Datatype, void*),
+                      bool commutative, ExtraState state) {
+  const auto op =
+      make_ref<ProgramsOperator>(reinterpret_cast<AnyFunction>(function), commutative, state);
+  op->length_max = std::numeric_limits<MPI_Count>::max();
+  op->call = [=](void* in, void* inout, Count count, MPI_Datatype type) {
+    function(in, inout, count, type, state.state);
+  };
+  return op;
 }
 
 }  // namespace shoal::binding

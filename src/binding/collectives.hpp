@@ -5,7 +5,9 @@
 #include <vector>
 
 #include "binding/arguments.hpp"
+#include "binding/programs_callbacks.hpp"
 #include "mpi/coll/collectives.hpp"
+#include "mpi/topology/topology.hpp"
 
 namespace shoal::binding {
 
@@ -39,11 +41,17 @@ coll::Blocks check_blocks(const void* base, IntView counts, IntView displacement
 
 template <class Length, class Displacement>
 coll::Blocks to_blocks(const void* base, const Length* counts, const Displacement* displacements,
-                       MPI_Datatype type, const Comm& comm, bool matters, const char* name) {
+                       MPI_Datatype type, int blocks, bool matters, const char* name) {
   if (!matters || base == MPI_IN_PLACE) return coll::Blocks(Buffer{to_address(base)});
-  return check_blocks(base, to_view(counts, comm.remote_size(), "the array of counts"),
-                      to_view(displacements, comm.remote_size(), "the array of displacements"),
-                      type, name);
+  return check_blocks(base, to_view(counts, blocks, "the array of counts"),
+                      to_view(displacements, blocks, "the array of displacements"), type, name);
+}
+
+inline int in_degree(const Comm& comm) {
+  return static_cast<int>(mpi::neighbours_of(comm).sources.size());
+}
+inline int out_degree(const Comm& comm) {
+  return static_cast<int>(mpi::neighbours_of(comm).destinations.size());
 }
 
 // The blocks of MPI_Alltoallw, each with a type of its own.
@@ -51,10 +59,9 @@ class MixedBlocks {
  public:
   template <class Length, class Displacement>
   MixedBlocks(const void* base, const Length* counts, const Displacement* displacements,
-              const MPI_Datatype* types, const Comm& comm, const char* name)
+              const MPI_Datatype* types, int size, const char* name)
       : blocks_(Buffer{to_address(base)}) {
     if (base == MPI_IN_PLACE) return;
-    const int size = comm.remote_size();
     fill(to_view(counts, size, "the array of counts"),
          to_view(displacements, size, "the array of displacements"),
          to_span(types, size, "the array of datatypes"), name);
@@ -73,5 +80,7 @@ class MixedBlocks {
 
 Ref<Op> make_operator(MPI_User_function* function, bool commutative);
 Ref<Op> make_operator(MPI_User_function_c* function, bool commutative);
+Ref<Op> make_operator(void (*function)(void*, void*, MPI_Count, MPI_Datatype, void*),
+                      bool commutative, ExtraState state);
 
 }  // namespace shoal::binding

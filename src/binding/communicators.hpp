@@ -16,6 +16,15 @@ inline mpi::SplitType to_split_type(int constant) {
   return to_meaning(split_types, constant, "split_type");
 }
 
+inline std::string_view to_label(const char* stringtag) {
+  const std::string_view label = to_string(stringtag, ErrorClass::arg, "stringtag");
+  if (label.size() > MPI_MAX_STRINGTAG_LEN) {
+    fail(ErrorClass::arg, "stringtag has {} characters, and MPI_MAX_STRINGTAG_LEN is {}",
+         label.size(), MPI_MAX_STRINGTAG_LEN);
+  }
+  return label;
+}
+
 inline std::vector<mpi::RankRange> to_ranges(const int (*triples)[3], int count, const char* name) {
   std::vector<mpi::RankRange> ranges;
   for (const auto& [first, last, stride] : to_span(triples, count, name)) {

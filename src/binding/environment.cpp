@@ -2,8 +2,6 @@
 
 #include <unistd.h>
 
-#include <bit>
-#include <charconv>
 #include <ctime>
 
 #include "binding/arguments.hpp"
@@ -15,18 +13,6 @@ constexpr std::size_t cache_line_bytes = 64;
 
 double seconds(const timespec& time) {
   return static_cast<double>(time.tv_sec) + static_cast<double>(time.tv_nsec) * 1e-9;
-}
-
-std::size_t alignment_asked(const Info* hints) {
-  constexpr std::string_view key = "mpi_minimum_memory_alignment";
-  const std::string* value = hints ? hints->find(key) : nullptr;
-  if (!value) return 1;
-  std::size_t bytes = 0;
-  const char* end = value->data() + value->size();
-  if (std::from_chars(value->data(), end, bytes).ptr != end || !std::has_single_bit(bytes)) {
-    fail(ErrorClass::info_value, "{} is '{}', which is not a power of two", key, printable(*value));
-  }
-  return bytes;
 }
 
 }  // namespace
@@ -51,7 +37,7 @@ std::string processor_name() {
 
 void* allocate_memory(Count bytes, const Info* hints) {
   void* memory = nullptr;
-  const std::size_t alignment = std::max(alignment_asked(hints), cache_line_bytes);
+  const std::size_t alignment = std::max(mpi::alignment_asked(hints), cache_line_bytes);
   if (posix_memalign(&memory, alignment, static_cast<std::size_t>(bytes)) != 0) {
     fail(ErrorClass::no_mem, "there is no room for {} bytes", bytes);
   }
@@ -59,7 +45,6 @@ void* allocate_memory(Count bytes, const Info* hints) {
 }
 
 Ref<Info> abi_info() {
-  if (abi::standard_version < 0) return {};
   auto info = make_ref<Info>();
   info->set("mpi_aint_size", std::to_string(sizeof(MPI_Aint)));
   info->set("mpi_count_size", std::to_string(sizeof(MPI_Count)));
@@ -75,13 +60,16 @@ Ref<Info> environment_info(int argc, char** argv) {
   return mpi::environment_info(command, nullptr);
 }
 
+void write_sized(std::string_view string, int& bytes, char* place) {
+  if (bytes > 0) StringOutput(&pointee(place, "the place for the string")).write(string, bytes);
+  bytes = static_cast<int>(string.size()) + 1;
+}
+
 bool get_info_string(const Info& info, std::string_view key, int& bytes, char* value) {
   non_negative(bytes, ErrorClass::arg, "buflen");
   const std::string* found = info.find(key);
-  if (!found) return false;
-  if (bytes > 0) StringOutput(&pointee(value, "value")).write(*found, bytes);
-  bytes = static_cast<int>(found->size()) + 1;
-  return true;
+  if (found) write_sized(*found, bytes, value);
+  return found != nullptr;
 }
 
 }  // namespace shoal::binding

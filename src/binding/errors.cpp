@@ -3,6 +3,7 @@
 #include "binding/failure.hpp"
 #include "binding/meanings.hpp"
 #include "mpi/errors/descriptions.hpp"
+#include "mpi/io/file.hpp"
 
 namespace shoal::binding {
 namespace {
@@ -23,6 +24,25 @@ auto ask_user_errors(Question question) {
   const engine::Entered entered(library.gate);
   prepare_library();
   return question(*library.user_errors);
+}
+
+template <class T>
+void call_handler(const Errhandler& handler, Object* target, int& code) {
+  std::optional<LentHandle<T>> lent;
+  Handle<T> handle = target ? lent.emplace(static_cast<T&>(*target)).get() : Kind<T>::null();
+  const engine::Left left(library.gate);
+  static_cast<const ProgramsHandler&>(handler).call(&handle, &code);
+}
+
+template <class T>
+Ref<ProgramsHandler> new_handler(AnyFunction function, ExtraState state) {
+  using Target = Errhandler::Target;
+  constexpr Target kind = std::is_same_v<T, Comm>   ? Target::communicator
+                          : std::is_same_v<T, Win>  ? Target::window
+                          : std::is_same_v<T, File> ? Target::file
+                                                    : Target::session;
+  if (!function) fail_null_pointer("function");
+  return make_ref<ProgramsHandler>(kind, call_handler<T>, function, state);
 }
 
 }  // namespace
@@ -64,16 +84,33 @@ void add_error_string(int code, std::string_view description) {
   library.user_errors->add_string(code, description);
 }
 
-Ref<Errhandler> make_error_handler(MPI_Comm_errhandler_function* function) {
-  if (!function) fail_null_pointer("function");
-  const auto call = [function](Object& target, int code) {
-    const LentHandle lent(static_cast<Comm&>(target));
-    MPI_Comm comm = lent.get();
-    const engine::Left left(library.gate);
-    function(&comm, &code);
-  };
-  return make_ref<Errhandler>(Errhandler::Target::communicator, call);
+template <class T>
+Ref<Errhandler> make_error_handler(void (*function)(Handle<T>*, int*, ...)) {
+  const Ref<ProgramsHandler> handler = new_handler<T>(reinterpret_cast<AnyFunction>(function), {});
+  handler->call = [=](void* handle, int* code) { function(static_cast<Handle<T>*>(handle), code); };
+  return handler;
 }
+
+template <class T>
+Ref<Errhandler> make_error_handler(void (*function)(Handle<T>, int, void*), ExtraState state) {
+  const Ref<ProgramsHandler> handler =
+      new_handler<T>(reinterpret_cast<AnyFunction>(function), state);
+  handler->call = [=](void* handle, const int* code) {
+    function(*static_cast<Handle<T>*>(handle), *code, state.state);
+  };
+  return handler;
+}
+
+#define SHOAL_HANDLER_MAKERS(T)                                                   \
+  template Ref<Errhandler> make_error_handler<T>(MPI_##T##_errhandler_function*); \
+  template Ref<Errhandler> make_error_handler<T>(void (*)(MPI_##T, int, void*), ExtraState)
+SHOAL_HANDLER_MAKERS(Comm);
+SHOAL_HANDLER_MAKERS(File);
+SHOAL_HANDLER_MAKERS(Session);
+SHOAL_HANDLER_MAKERS(Win);
+#undef SHOAL_HANDLER_MAKERS
+
+void refuse_streams() { fail(ErrorClass::unsupported_operation, "Shoal has no GPU streams"); }
 
 MPI_Errhandler predefined_handle(Errhandler::Action action) {
   return abi::from_int<MPI_Errhandler>(to_constant(error_handlers, action));

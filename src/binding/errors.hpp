@@ -4,7 +4,7 @@
 #include <string>
 #include <string_view>
 
-#include "binding/handles.hpp"
+#include "binding/programs_callbacks.hpp"
 
 namespace shoal::binding {
 
@@ -16,6 +16,12 @@ std::string describe_code(int code);
 int add_error_code(int error_class);
 void add_error_string(int code, std::string_view description);
 
-Ref<Errhandler> make_error_handler(MPI_Comm_errhandler_function* function);
+// T is Comm, Win, File or Session.
+template <class T>
+Ref<Errhandler> make_error_handler(void (*function)(Handle<T>*, int*, ...));
+template <class T>
+Ref<Errhandler> make_error_handler(void (*function)(Handle<T>, int, void*), ExtraState state);
+
+[[noreturn]] void refuse_streams();
 
 }  // namespace shoal::binding

@@ -8,6 +8,7 @@
 #include "binding/lifecycle.hpp"
 #include "binding/meanings.hpp"
 #include "mpi/attr/attributes.hpp"
+#include "mpi/io/file.hpp"
 
 namespace shoal::binding {
 namespace {
@@ -17,33 +18,66 @@ struct Failure {
   int code;
   const char* call;
   char cause[768];
-  Comm* blamed;  // holds a reference
+  Comm* blamed;  // these two hold a reference
+  Errhandler* blamed_handler;
 };
 
 thread_local Failure last_failure;
 bool self_was_given_a_handler = false;
 
-Ref<Comm> who_hears(MPI_Comm handle) {
-  if (Comm* blamed = std::exchange(last_failure.blamed, nullptr)) {
-    Ref<Comm> comm = blamed;
-    blamed->release();
-    return comm;
+// The object is null where there is none yet.
+struct Hearer {
+  Ref<Object> object;
+  Ref<Errhandler> handler;
+};
+
+template <class T>
+Hearer hearer_of(T& object) {
+  const Errhandler& handler = object.error_handler();
+  // One that the program has set has a handle.
+  const bool is_unset = handler.action() == Errhandler::Action::fatal && handler.handle_index == 0;
+  if (abi::unset_handler_follows_the_world && is_unset) {
+    return {instance().world, &instance().world->error_handler()};
   }
-  if (Comm* comm = find_object<Comm>(handle)) return comm;
+  return {&object, &object.error_handler()};
+}
+
+template <class T>
+Ref<T> take(T*& held) {
+  Ref<T> taken = std::exchange(held, nullptr);
+  if (taken) taken->release();
+  return taken;
+}
+
+template <class T>
+void hold(T*& place, T* object) {
+  take(place);
+  place = Ref<T>(object).leak();
+}
+
+template <class T>
+std::optional<Hearer> who_hears(Handle<T> handle) {
+  if (const Ref<Errhandler> handler = take(last_failure.blamed_handler))
+    return {{nullptr, handler}};
+  if (phase() != Phase::running) return std::nullopt;
+  if (const Ref<Comm> comm = take(last_failure.blamed)) {
+    return comm->owner ? hearer_of(*comm->owner) : hearer_of(*comm);
+  }
+  if (T* object = find_object<T>(handle)) return hearer_of(*object);
+  if (std::is_same_v<T, File>) return {{nullptr, &no_file().error_handler()}};
   // Before MPI 4.0 it was the world's handler, and most programs still set only that one.
-  return self_was_given_a_handler ? instance().self : instance().world;
+  return hearer_of(self_was_given_a_handler ? *instance().self : *instance().world);
 }
 
 // Returns false if the error is to end the job.
-bool run_handler(MPI_Comm handle, int code) {
+template <class T>
+bool run_handler(Handle<T> handle, int& code) {
   const engine::Entered entered(library.gate);
-  if (phase() != Phase::running) return false;
-  const Ref<Comm> comm = who_hears(handle);
-  const Ref<Errhandler> handler = &comm->error_handler();
-  if (handler->action() != Errhandler::Action::call) {
-    return handler->action() == Errhandler::Action::return_code;
-  }
-  handler->function()(*comm, code);
+  const std::optional<Hearer> hearer = who_hears<T>(handle);
+  if (!hearer) return false;
+  const Errhandler::Action action = hearer->handler->action();
+  if (action != Errhandler::Action::call) return action >= Errhandler::Action::return_code;
+  hearer->handler->call_on(hearer->object.get(), code);
   return true;
 }
 
@@ -84,16 +118,15 @@ int note_failure(const char* call, const std::exception& error) noexcept {
   return last_failure.code;
 }
 
-int raise_error(MPI_Comm comm, int code) {
+template <class T>
+int raise_error(Handle<T> handle, int code) {
   if (in_callback()) return tell_of_callbacks_error(code);
-  if (!run_handler(comm, code)) abort_job(code, last_failure.call, last_failure.cause);
+  if (!run_handler<T>(handle, code)) abort_job(code, last_failure.call, last_failure.cause);
   return code;
 }
 
-void blame(Comm* comm) {
-  if (comm) comm->retain();
-  if (Comm* earlier = std::exchange(last_failure.blamed, comm)) earlier->release();
-}
+void blame(Comm* comm) { hold(last_failure.blamed, comm); }
+void blame(Errhandler* handler) { hold(last_failure.blamed_handler, handler); }
 
 void check_callback(int code, const char* function) {
   if (code == MPI_SUCCESS) return;
@@ -110,11 +143,31 @@ void set_error_handler(Comm& comm, Errhandler& handler) {
   if (&comm == instance().self.get()) self_was_given_a_handler = true;
 }
 
-void call_error_handler(MPI_Comm comm, int code) {
+template <class T>
+void call_error_handler(Handle<T> handle, int code) {
+  constexpr const char* call = std::is_same_v<T, Comm>   ? "MPI_Comm_call_errhandler"
+                               : std::is_same_v<T, Win>  ? "MPI_Win_call_errhandler"
+                               : std::is_same_v<T, File> ? "MPI_File_call_errhandler"
+                                                         : "MPI_Session_call_errhandler";
   refuse_in_callback();
-  if (run_handler(comm, code)) return;
-  abort_job(code == MPI_SUCCESS ? 1 : code, "MPI_Comm_call_errhandler",
+  if (run_handler<T>(handle, code)) return;
+  abort_job(code == MPI_SUCCESS ? 1 : code, call,
             is_error_code(code) ? describe_code(code) : text("error code {}", code));
 }
+
+mpi::Answerable& no_file() {
+  static auto* const none = new mpi::Answerable(
+      Errhandler::Target::file, make_ref<Errhandler>(Errhandler::Action::return_code));
+  return *none;
+}
+
+template int raise_error<Comm>(MPI_Comm, int);
+template int raise_error<File>(MPI_File, int);
+template int raise_error<Session>(MPI_Session, int);
+template int raise_error<Win>(MPI_Win, int);
+template void call_error_handler<Comm>(MPI_Comm, int);
+template void call_error_handler<File>(MPI_File, int);
+template void call_error_handler<Session>(MPI_Session, int);
+template void call_error_handler<Win>(MPI_Win, int);
 
 }  // namespace shoal::binding

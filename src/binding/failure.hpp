@@ -26,22 +26,28 @@ int code_after(const char* call, Body body) {
   }
 }
 
-// For an entry point to call afterwards, without the gate. Returns `code` if the handler returns.
+// For an entry point to call afterwards, without the gate. Returns `code` as the handler left it.
 // What the program's handler throws is the program's to catch.
-[[gnu::cold]] int raise_error(MPI_Comm comm, int code);
-inline int raise_error(const MPI_Comm* comm, int code) {
-  return raise_error(comm ? *comm : MPI_COMM_NULL, code);
+// T is Comm, Win, File or Session.
+template <class T>
+[[gnu::cold]] int raise_error(Handle<T> handle, int code);
+template <class T>
+int raise_error(const Handle<T>* handle, int code) {
+  return raise_error<T>(handle ? *handle : Kind<T>::null(), code);
 }
 
 // Has this communicator's handler, if it is not null, hear of the exception that follows.
 [[gnu::cold]] void blame(Comm* comm);
 
-template <class Action>
-void blaming(Comm* comm, Action action) {
+// The same for a call that is given a handler, since the object that is to have it is not made yet.
+[[gnu::cold]] void blame(Errhandler* handler);
+
+template <class Hearer, class Action>
+void blaming(Hearer* hearer, Action action) {
   try {
     action();
   } catch (const std::exception&) {
-    blame(comm);
+    blame(hearer);
     throw;
   }
 }
@@ -54,6 +60,10 @@ std::string last_cause(int code);
 
 // MPI_Comm_set_errhandler, with the gate, and MPI_Comm_call_errhandler, without.
 void set_error_handler(Comm& comm, Errhandler& handler);
-void call_error_handler(MPI_Comm comm, int code);
+template <class T>
+void call_error_handler(Handle<T> handle, int code);
+
+// What stands for MPI_FILE_NULL: its handler is that of files that are not open, and of new ones.
+mpi::Answerable& no_file();
 
 }  // namespace shoal::binding

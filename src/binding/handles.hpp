@@ -10,6 +10,14 @@
 #include "mpi/errors/error_handler.hpp"
 #include "mpi/info/info.hpp"
 #include "mpi/p2p/probe.hpp"
+#include "mpi/session/session.hpp"
+
+namespace shoal::mpi::io {
+class File;
+}
+namespace shoal::mpi::rma {
+class Window;
+}
 
 namespace shoal::binding {
 
@@ -19,9 +27,12 @@ using datatype::Datatype;
 using Errhandler = mpi::ErrorHandler;
 using mpi::Group;
 using mpi::Info;
+using mpi::io::File;
 using Message = mpi::MatchedMessage;
 using Op = datatype::Operator;
 using mpi::Request;
+using mpi::Session;
+using Win = mpi::rma::Window;
 
 struct KindWords {
   ErrorClass error_class;
@@ -41,11 +52,14 @@ struct Kind;
 SHOAL_HANDLE_KIND(Comm, MPI_COMM_NULL, comm, "communicator");
 SHOAL_HANDLE_KIND(Datatype, MPI_DATATYPE_NULL, type, "datatype");
 SHOAL_HANDLE_KIND(Errhandler, MPI_ERRHANDLER_NULL, errhandler, "error handler");
+SHOAL_HANDLE_KIND(File, MPI_FILE_NULL, file, "file");
 SHOAL_HANDLE_KIND(Group, MPI_GROUP_NULL, group, "group");
 SHOAL_HANDLE_KIND(Info, MPI_INFO_NULL, info, "info object");
 SHOAL_HANDLE_KIND(Message, MPI_MESSAGE_NULL, request, "message");
 SHOAL_HANDLE_KIND(Op, MPI_OP_NULL, op, "operator");
 SHOAL_HANDLE_KIND(Request, MPI_REQUEST_NULL, request, "request");
+SHOAL_HANDLE_KIND(Session, MPI_SESSION_NULL, session, "session");
+SHOAL_HANDLE_KIND(Win, MPI_WIN_NULL, win, "window");
 #undef SHOAL_HANDLE_KIND
 
 template <class T>

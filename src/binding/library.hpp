@@ -13,21 +13,26 @@
 
 namespace shoal::binding {
 
+// Of the process in its job, and of the world model. They differ only if there have been sessions.
 // MPI_Finalize is still `running` while it calls the program's delete functions.
 enum class Phase : std::uint8_t { unstarted, running, finished };
 
 struct Library {
   engine::Gate gate;
   std::atomic<Phase> phase = Phase::unstarted;
+  std::atomic<Phase> world_phase = Phase::unstarted;
   // One while the phase is not `running`, and one more while a callback of shoal.h runs. A call
   // that finds zero has nothing else to check.
   std::atomic<std::uint32_t> hindrances = 1;
+  // MPI_T_init_thread has let any thread read the engine's counters at any time.
+  std::atomic<bool> has_threaded_tool = false;
   // From prepare_library() on.
   mpi::UserErrors* user_errors = nullptr;
   // From MPI_Init on.
   mpi::Instance* instance = nullptr;
   datatype::Predefined* types = nullptr;
   pthread_t main_thread = {};
+  mpi::ThreadLevel thread_level = mpi::ThreadLevel::single;  // as MPI_Init_thread gave it
   int world_rank = 0;
   int cpu_baseline = 0;  // as in Settings
   bool forked = false;   // this process is a child of the rank

@@ -8,6 +8,7 @@
 #include "base/settings.hpp"
 #include "binding/handles.hpp"
 #include "binding/meanings.hpp"
+#include "mpi/p2p/buffered.hpp"
 #include "mpi/p2p/state.hpp"
 #include "rank/process.hpp"
 
@@ -21,6 +22,9 @@ std::atomic<rank::Process*> process = nullptr;
 std::atomic<std::string*> spare_string = nullptr;
 
 thread_local bool running_callback = false;
+
+bool has_had_sessions = false;
+std::atomic<int> open_sessions = 0;
 
 // Only eight bits of it are kept, and a failure must not look like success.
 int exit_status(int code) { return code != 0 && code % 256 == 0 ? 1 : code; }
@@ -51,6 +55,41 @@ void predefine_for(mpi::Instance& started) {
   // These keep their slots, which saves each quick send the work of taking one.
   give_handle(*started.point_to_point->sent_at_once);
   give_handle(*started.point_to_point->received_from_nobody);
+}
+
+void join_job(mpi::ThreadLevel level) {
+  predefine_types_and_operators();
+  library.cpu_baseline =
+      read_settings([](const char* name) { return std::getenv(name); }).cpu_baseline;
+  choose_kernels();
+  auto reason = std::make_unique<std::string>();
+  reason->reserve(abort_reason_bytes);
+
+  auto* started = new rank::Process(library.gate, level, the_desk(), choose_kernels);
+  library.instance = &started->instance();
+  library.world_rank = instance().world->rank();
+  library.main_thread = pthread_self();
+  spare_string = reason.release();
+  process = started;
+  predefine_for(instance());
+  pthread_atfork(nullptr, nullptr, [] { library.forked = true; });
+  started->meet_parents();
+  library.phase.store(Phase::running, std::memory_order_release);  // pairs with phase()
+  --library.hindrances;
+}
+
+// A process that exits with a session or the world still open has failed, and its job must hear so.
+void leave_job_at_exit() {
+  if (library.forked || in_callback()) return;
+  if (open_sessions > 0 || library.world_phase == Phase::running) return;
+  const engine::Entered entered(library.gate);
+  if (phase() != Phase::running) return;
+  try {
+    process.load()->finalize();
+    leave_mpi();
+  } catch (const std::exception& error) {
+    abort_job(1, "exit", error.what());
+  }
 }
 
 }  // namespace
@@ -95,45 +134,63 @@ void prepare_library() {
 }
 
 void initialize(mpi::ThreadLevel level) {
-  if (phase() == Phase::running) fail(ErrorClass::other, "MPI has been initialized already");
-  if (phase() == Phase::finished)
+  const Phase world = library.world_phase;
+  if (world == Phase::running) fail(ErrorClass::other, "MPI has been initialized already");
+  if (world == Phase::finished || phase() == Phase::finished) {
     fail(ErrorClass::other, "MPI cannot start again after MPI_Finalize");
-  predefine_types_and_operators();
-  library.cpu_baseline =
-      read_settings([](const char* name) { return std::getenv(name); }).cpu_baseline;
-  choose_kernels();
-  auto reason = std::make_unique<std::string>();
-  reason->reserve(abort_reason_bytes);
-
-  auto* started = new rank::Process(library.gate, level, the_desk(), choose_kernels);
-  library.instance = &started->instance();
-  library.world_rank = instance().world->rank();
+  }
+  library.thread_level = level;
+  if (phase() == Phase::unstarted) {
+    join_job(library.has_threaded_tool ? mpi::ThreadLevel::multiple : level);
+  }
   library.main_thread = pthread_self();
-  spare_string = reason.release();
-  process = started;
-  predefine_for(instance());
-  pthread_atfork(nullptr, nullptr, [] { library.forked = true; });
-  started->meet_parents();
-  library.phase.store(Phase::running, std::memory_order_release);  // pairs with phase()
-  --library.hindrances;
+  library.world_phase = Phase::running;
 }
 
 // What the program has not freed stays in the handle tables, where no call can reach it any more.
 void finalize() {
   static bool under_way = false;
+  if (library.world_phase != Phase::running) {
+    fail(ErrorClass::other, "MPI_Init has not been called, or MPI_Finalize has");
+  }
   if (std::exchange(under_way, true)) fail(ErrorClass::other, "MPI_Finalize is already under way");
   try {
-    process.load()->finalize();
+    has_had_sessions ? instance().finalize() : process.load()->finalize();
   } catch (...) {
     under_way = false;
     throw;
   }
-  leave_mpi();
+  library.world_phase = Phase::finished;
+  if (!has_had_sessions) leave_mpi();
+}
+
+Ref<Session> open_session(const Info* hints, Errhandler& handler) {
+  if (phase() == Phase::finished) {
+    fail(ErrorClass::other, "the first session of a process cannot start after MPI_Finalize");
+  }
+  const mpi::ThreadLevel asked = mpi::thread_level_asked(hints);
+  // A later session may want threads, and the gate cannot change by then.
+  if (phase() == Phase::unstarted) {
+    library.thread_level = asked;
+    join_job(mpi::ThreadLevel::multiple);
+  }
+  const bool is_threaded = instance().startup.thread_level == mpi::ThreadLevel::multiple;
+  Ref<Session> session = make_ref<Session>(
+      handler, is_threaded ? asked : std::min(asked, mpi::ThreadLevel::serialized));
+  if (!std::exchange(has_had_sessions, true)) std::atexit(leave_job_at_exit);
+  ++open_sessions;
+  return session;
+}
+
+void close_session(Session& session) {
+  mpi::detach_buffer(instance(), session.attached_buffer);
+  if (--open_sessions == 0) instance().point_to_point->finalize();
 }
 
 rank::Process& the_process() { return *process; }
 
 void leave_mpi() {
+  library.world_phase = Phase::finished;
   library.phase.store(Phase::finished, std::memory_order_release);  // pairs with phase()
   ++library.hindrances;
   delete process.exchange(nullptr);

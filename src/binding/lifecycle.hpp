@@ -3,7 +3,7 @@
 
 #include <string_view>
 
-#include "mpi/constants.hpp"
+#include "mpi/session/session.hpp"
 
 namespace shoal::rank {
 class Desk;
@@ -18,6 +18,10 @@ rank::Desk& the_desk();
 // These need the gate.
 void initialize(mpi::ThreadLevel level);
 void finalize();
+// Once there has been a session, another may follow. So the process stays in its job until it
+// exits.
+Ref<mpi::Session> open_session(const mpi::Info* hints, mpi::ErrorHandler& handler);
+void close_session(mpi::Session& session);
 rank::Process& the_process();
 // The end of finalize(), for a process that has left the job in another way.
 void leave_mpi();

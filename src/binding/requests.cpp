@@ -90,15 +90,15 @@ Ref<Message> MessageHandle::take() const {
   return message;
 }
 
-void attach_memory(Comm* owner, void* base, Count bytes) {
+void attach_memory(Ref<Object>& place, void* base, Count bytes) {
   if (base == MPI_BUFFER_AUTOMATIC)
-    return mpi::attach_buffer(instance(), owner, {.automatic = true});
+    return mpi::attach_buffer(instance(), place, {.automatic = true});
   non_negative(bytes, ErrorClass::arg, "size");
-  mpi::attach_buffer(instance(), owner, {to_packed(base, bytes, "buffer"), bytes});
+  mpi::attach_buffer(instance(), place, {to_packed(base, bytes, "buffer"), bytes});
 }
 
-Count detach_memory(Comm* owner, void*& base) {
-  const mpi::AttachedMemory memory = mpi::detach_buffer(instance(), owner);
+Count detach_memory(Ref<Object>& place, void*& base) {
+  const mpi::AttachedMemory memory = mpi::detach_buffer(instance(), place);
   base = memory.automatic ? MPI_BUFFER_AUTOMATIC : memory.base;
   return memory.automatic ? 0 : memory.bytes;
 }

@@ -3,6 +3,7 @@
 
 #include "binding/status.hpp"
 #include "mpi/p2p/buffered.hpp"
+#include "mpi/p2p/state.hpp"
 
 namespace shoal::binding {
 
@@ -73,8 +74,9 @@ class MessageHandle {
   MPI_Message& place_;
 };
 
-// `owner` is null for the process's own buffer. detach_memory() returns the size.
-void attach_memory(Comm* owner, void* base, Count bytes);
-Count detach_memory(Comm* owner, void*& base);
+// `place` is as in mpi/p2p/buffered.hpp. detach_memory() returns the size.
+inline Ref<Object>& own_buffer() { return instance().point_to_point->attached_buffer; }
+void attach_memory(Ref<Object>& place, void* base, Count bytes);
+Count detach_memory(Ref<Object>& place, void*& base);
 
 }  // namespace shoal::binding

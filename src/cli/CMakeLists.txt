@@ -1,13 +1,13 @@
-# shoal_command(NAME ALIAS SOURCE...): bin/NAME, and bin/ALIAS as a link to it unless ALIAS is "".
-function(shoal_command name alias)
+# shoal_command(NAME ALIASES SOURCE...): bin/NAME, and a link to it for each in the list ALIASES.
+function(shoal_command name aliases)
   add_executable(${name} ${ARGN})
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SHOAL_STAGE}/bin)
   install(TARGETS ${name} RUNTIME DESTINATION bin)
-  if(alias)
+  foreach(alias IN LISTS aliases)
     add_custom_command(TARGET ${name} POST_BUILD
       COMMAND ${CMAKE_COMMAND} -E create_symlink ${name} ${SHOAL_STAGE}/bin/${alias})
     install(FILES ${SHOAL_STAGE}/bin/${alias} DESTINATION bin)
-  endif()
+  endforeach()
 endfunction()
 
 # The wrappers stand on the base layer alone, so that programs can be built before the runtime is.
@@ -22,6 +22,10 @@ target_link_libraries(mpicc PRIVATE shoal_compiler_wrapper)
 shoal_command(mpicxx mpic++ compiler_wrapper_main.cpp)
 target_compile_definitions(mpicxx PRIVATE SHOAL_LANGUAGE=cxx)
 target_link_libraries(mpicxx PRIVATE shoal_compiler_wrapper)
+
+shoal_command(mpifort "mpif90;mpif77" compiler_wrapper_main.cpp)
+target_compile_definitions(mpifort PRIVATE SHOAL_LANGUAGE=fortran)
+target_link_libraries(mpifort PRIVATE shoal_compiler_wrapper)
 
 shoal_layer(cli shoal_runtime shoal_compiler_wrapper)
 get_target_property(sources shoal_cli SOURCES)

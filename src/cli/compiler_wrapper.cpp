@@ -20,10 +20,11 @@ struct Abi {
   const char* include_folder;
   const char* library_folder;
   const char* library;
+  const char* fortran_library;
 };
 constexpr std::array<Abi, 2> abis{{
-    {"standard", "/include", "/lib", "mpi_abi"},
-    {"mpich", "/include/shoal/mpich", "/lib/shoal/mpich", "mpi"},
+    {"standard", "/include", "/lib", "mpi_abi", "mpifort_abi"},
+    {"mpich", "/include/shoal/mpich", "/lib/shoal/mpich", "mpi", "mpifort"},
 }};
 
 enum class Query {
@@ -79,12 +80,15 @@ const Abi* abi_named(std::string_view name) {
 }
 
 std::string default_compiler(const Wrapper& wrapper) {
-  const bool is_c = wrapper.language == Language::c;
+  constexpr std::array<std::pair<const char*, const char*>, 3> variables_and_compilers{
+      {{"CC", "cc"}, {"CXX", "c++"}, {"FC", "gfortran"}}};
+  const auto [variable, compiler] =
+      variables_and_compilers[static_cast<std::size_t>(wrapper.language)];
   for (const char* family : {"SHOAL", "MPICH", "OMPI"}) {
-    const char* value = wrapper.lookup(text("{}_{}", family, is_c ? "CC" : "CXX").c_str());
+    const char* value = wrapper.lookup(text("{}_{}", family, variable).c_str());
     if (value && !trimmed(value).empty()) return value;
   }
-  return is_c ? "cc" : "c++";
+  return compiler;
 }
 
 Request read_request(const Wrapper& wrapper, const Arguments& arguments) {
@@ -95,7 +99,7 @@ Request read_request(const Wrapper& wrapper, const Arguments& arguments) {
     const std::string_view value = flag.substr(flag.find('=') + 1);
     if (const Query query = query_named(flag); query != Query::none) {
       request.query = query;
-    } else if (flag.starts_with("-cc=") || flag.starts_with("-cxx=")) {
+    } else if (flag.starts_with("-cc=") || flag.starts_with("-cxx=") || flag.starts_with("-fc=")) {
       if (trimmed(value).empty()) fail(ErrorClass::arg, "{} needs a compiler", flag);
       request.compiler = value;
     } else if (flag.starts_with("-mpi-abi=")) {
@@ -170,7 +174,15 @@ WrapperAction wrap_compiler(const Wrapper& wrapper, const Arguments& arguments) 
   const std::string libraries = wrapper.prefix + abi->library_folder;
   const Arguments compiler = compiler_words(compiler_line);
   Arguments compile{"-I" + headers};
-  Arguments link{"-L" + libraries, "-Wl,-rpath," + libraries, text("-l{}", abi->library)};
+  Arguments names{abi->library};
+  if (wrapper.language == Language::fortran) {
+    names.insert(names.begin(), abi->fortran_library);
+    // With mpif.h, one routine gets buffers of all types, which gfortran takes for an error.
+    if (compiler_line.find("gfortran") != std::string::npos)
+      compile.emplace_back("-fallow-argument-mismatch");
+  }
+  Arguments link{"-L" + libraries, "-Wl,-rpath," + libraries};
+  for (const std::string& name : names) link.push_back("-l" + name);
   if (!wrapper.sanitizers.empty()) {
     compile.push_back("-fsanitize=" + wrapper.sanitizers);
     link.push_back(compile.back());
@@ -189,7 +201,7 @@ WrapperAction wrap_compiler(const Wrapper& wrapper, const Arguments& arguments) 
     case Query::link_flags: return show(link);
     case Query::include_folders: return show({headers});
     case Query::library_folders: return show({libraries});
-    case Query::libraries: return show({abi->library});
+    case Query::libraries: return show(names);
     case Query::version: return {text("Shoal {}", version()), {}};
   }
   return {std::nullopt, may_link && has_input(passed_on) ? linking : compiling};

@@ -1,4 +1,4 @@
-// What mpicc and mpicxx make of their arguments.
+// What mpicc, mpicxx and mpifort make of their arguments.
 #pragma once
 
 #include <functional>
@@ -8,7 +8,7 @@
 
 namespace shoal::cli {
 
-enum class Language { c, cxx };
+enum class Language { c, cxx, fortran };
 
 struct Wrapper {
   Language language = Language::c;

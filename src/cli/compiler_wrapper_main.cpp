@@ -1,4 +1,4 @@
-// mpicc and mpicxx: this file is built once for each SHOAL_LANGUAGE.
+// mpicc, mpicxx and mpifort: this file is built once for each SHOAL_LANGUAGE.
 #include <unistd.h>
 
 #include <cstdio>

@@ -8,7 +8,7 @@ namespace shoal::datatype {
 
 Count Bounds::extent() const {
   if (upper_marker) return checked_subtract(*upper_marker, lower_bound());
-  const Count span = checked_subtract(data_end, lower_bound());
+  const Count span = checked_subtract(std::max(data_end, padded_end), lower_bound());
   return checked_add(span, (alignment - span % alignment) % alignment);
 }
 
@@ -16,9 +16,16 @@ void Bounds::move(Count lower, Count upper) {
   if (size > 0) {
     data_begin = checked_add(data_begin, lower);
     data_end = checked_add(data_end, upper);
+    padded_end = checked_add(padded_end, upper);
   }
   if (lower_marker) lower_marker = checked_add(*lower_marker, lower);
   if (upper_marker) upper_marker = checked_add(*upper_marker, upper);
+}
+
+Bounds Bounds::padded() const {
+  Bounds result = *this;
+  if (size > 0) result.padded_end = upper_marker ? data_end : checked_add(lower_bound(), extent());
+  return result;
 }
 
 Bounds Bounds::shifted(Count bytes) const {
@@ -43,6 +50,7 @@ void Bounds::append(const Bounds& other) {
   if (other.size > 0) {
     data_begin = size > 0 ? std::min(data_begin, other.data_begin) : other.data_begin;
     data_end = size > 0 ? std::max(data_end, other.data_end) : other.data_end;
+    padded_end = size > 0 ? std::max(padded_end, other.padded_end) : other.padded_end;
     size = checked_add(size, other.size);
     external_size += other.external_size;
     elements += other.elements;

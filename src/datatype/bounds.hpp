@@ -16,6 +16,8 @@ struct Bounds {
   // The data lies in [data_begin, data_end). Both are 0 when there is none.
   Count data_begin = 0;
   Count data_end = 0;
+  // The same end, with the padding of the types that the data is made of.
+  Count padded_end = 0;
   // The lowest and the highest of the explicit markers, which override the data's bounds.
   std::optional<Count> lower_marker;
   std::optional<Count> upper_marker;
@@ -24,6 +26,8 @@ struct Bounds {
   // Without an upper marker, it is padded to a multiple of the alignment.
   Count extent() const;
 
+  // As an element of another type.
+  Bounds padded() const;
   Bounds shifted(Count bytes) const;
   Bounds repeated(Count count, Count stride) const;
   void append(const Bounds& other);

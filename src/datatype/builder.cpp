@@ -51,7 +51,8 @@ TypeMap Builder::repeat(const TypeMap& map, Count count, Count stride) {
 
 TypeMap Builder::array_of(const Datatype& old, Count count) {
   if (last_array_.type != &old || last_array_.count != count) {
-    last_array_map_ = repeat(old.definition().map, count, old.extent());
+    const TypeMap& map = old.definition().map;
+    last_array_map_ = repeat({map.bounds.padded(), map.shape}, count, old.extent());
     last_array_ = {&old, count};
   }
   return last_array_map_;

@@ -29,6 +29,11 @@ class Operator : public Object {
     if (!kernel_for(type) && !function_) check_without_kernel(type);
   }
 
+  // Null unless `op` works on arrays of that named type.
+  static Kernel kernel_for(BuiltinOp op, const Datatype& type) {
+    return type.kernels_[static_cast<std::size_t>(op)];
+  }
+
   // inout = in OP inout, on `count` elements laid out as `type` says.
   void apply(const void* in, void* inout, Count count, const Datatype& type) const {
     if (function_) return function_(in, inout, count, type);
@@ -45,9 +50,7 @@ class Operator : public Object {
   }
 
  private:
-  Kernel kernel_for(const Datatype& type) const {
-    return type.kernels_[static_cast<std::size_t>(builtin_)];
-  }
+  Kernel kernel_for(const Datatype& type) const { return kernel_for(builtin_, type); }
   void check_without_kernel(const Datatype& type) const;
   void combine_without_kernel(const void* left, const void* right, void* result, Count count,
                               const Datatype& type) const;

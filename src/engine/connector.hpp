@@ -97,6 +97,7 @@ class Connector {
   List<Peer, Timed> timed_;
   List<Peer, Unsettled> unsettled_;
   bool held_ = false;
+  std::uint64_t attachments_ = 0;
   bool leaving_ = false;
 };
 

@@ -9,6 +9,8 @@ Engine::Engine(Core& core) : core_(core), burst_(core.network.burst()) {}
 
 ProcessId Engine::self() const { return core_.connector.self().id; }
 
+control::Standing Engine::standing() { return core_.standing(); }
+
 Peer& Engine::find_peer(ProcessId id) {
   Peer& peer = core_.peer(id);
   recent_[id.index % recent_.size()] = {id, &peer};
@@ -35,6 +37,10 @@ void Engine::part_from(ProcessId id) {
 }
 
 bool Engine::is_gone(const Peer& peer) { return peer.link.is_gone(); }
+
+std::uint64_t Engine::shared_attachment(const Peer& peer) {
+  return peer.link.state == Link::State::attached ? peer.link.shared_attachment : 0;
+}
 
 bool Engine::is_busy_with(Peer& peer, ContextId send_context, ContextId receive_context) {
   for (List<Transfer>* sends : {&peer.out.queued, &peer.out.announced, &peer.out.streaming}) {

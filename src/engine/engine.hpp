@@ -14,6 +14,10 @@
 #include "base/ids.hpp"
 #include "engine/transfer.hpp"
 
+namespace shoal::control {
+struct Standing;
+}
+
 namespace shoal::transport {
 enum class Burst : std::uint8_t;
 }
@@ -41,6 +45,7 @@ class Engine {
   explicit Engine(Core& core);
 
   ProcessId self() const;
+  control::Standing standing();
   // Makes the peer's record on first use, and connects to nobody. The record lasts until
   // forget_idle_peers(), or for as long as it is held.
   Peer& peer(ProcessId id) {
@@ -55,6 +60,9 @@ class Engine {
   void part_from(ProcessId id);
   // It has finalized or is lost, as far as is known here.
   static bool is_gone(const Peer& peer);
+  // Zero unless a channel through shared memory is attached; each such channel has a new number.
+  // While it stays the same and the gate is held, the peer can be neither paused nor saved.
+  static std::uint64_t shared_attachment(const Peer& peer);
   // Whether a send to `peer` in the one context, or a receive from it in the other, is under way.
   bool is_busy_with(Peer& peer, ContextId send_context, ContextId receive_context);
 

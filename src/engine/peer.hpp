@@ -81,6 +81,7 @@ struct Link {
 
   State state = State::idle;
   std::unique_ptr<transport::Channel> channel;
+  std::uint64_t shared_attachment = 0;  // see Engine::shared_attachment()
   bool marker_written = false;
   bool marker_read = false;
   bool farewell = false;  // either marker was one

@@ -44,25 +44,17 @@ void find_library_folder(const char* list) {
 // To fail only the one dlopen would let a program fall back to running alone, once for each rank.
 [[noreturn]] void refuse(const char* reason, const char* library) {
   const char* program = *program_arguments ? *program_arguments : "the program";
-  scratch.clear()
-      << "shoal: " << program << ' ' << reason << " (" << library
-      << "). Shoal runs C and C++ programs built for the MPI standard ABI or MPICH's.\n";
+  scratch.clear() << "shoal: " << program << ' ' << reason << " (" << library
+                  << "). Shoal runs programs built for the MPI standard ABI or MPICH's.\n";
   system_call(SYS_write, 2, scratch.data(), scratch.size());
   for (;;) system_call(SYS_exit_group, 126);
 }
 
-// Compiler wrappers list MPICH's Fortran and C++ libraries whether or not a program uses them, and
-// a library may hold bindings that are never called. So only a program's own use counts.
-void refuse_if_used(const link_map& asker, Library library, const char* name) {
-  if (asker.l_prev) return;
-  const ElfSymbols program(asker);
-  if (library == Library::mpich_fortran && program.mentions("mpi_init_")) {
-    refuse("uses MPICH's Fortran bindings", name);
-  }
-  if (library == Library::mpich_cxx &&
-      (program.mentions("_ZN3MPI4Init") || program.mentions("_ZN3MPI10COMM_WORLD"))) {
-    refuse("uses the MPI:: classes of MPICH's C++ bindings", name);
-  }
+// MPICH's library of the MPI:: classes is only a layer over the C interface, and so runs on Shoal.
+// But compiler wrappers list it whether or not it is used, and then it need not be installed.
+bool uses_cxx_classes(const link_map& asker) {
+  const ElfSymbols symbols(asker);
+  return symbols.mentions("_ZN3MPI") || symbols.mentions("_ZNK3MPI");
 }
 
 char* in_library_folder(const char* file) {
@@ -79,13 +71,14 @@ extern "C" unsigned la_version(unsigned /*newest*/) { return 1; }
 extern "C" char* la_objsearch(const char* name, uintptr_t* cookie, unsigned step) {
   if (equal(name, shim_name))
     return (scratch.clear() << library_folder.data() << "shoal/" << name).data();
-  switch (const Library library = step == LA_SER_ORIG ? library_named(name) : Library::not_mpi) {
+  switch (step == LA_SER_ORIG ? library_named(name) : Library::not_mpi) {
     case Library::not_mpi: break;
     case Library::standard_abi: return in_library_folder("libmpi_abi.so.1");
-    case Library::mpich_fortran:
+    case Library::standard_fortran: return in_library_folder("libmpifort_abi.so.1");
+    case Library::mpich_fortran: return in_library_folder("shoal/mpich/libmpifort.so.12");
     case Library::mpich_cxx:
       // A cookie starts as the address of the object's link map.
-      refuse_if_used(*reinterpret_cast<const link_map*>(*cookie), library, name);
+      if (uses_cxx_classes(*reinterpret_cast<const link_map*>(*cookie))) break;
       [[fallthrough]];
     case Library::mpich_abi: return in_library_folder("shoal/mpich/libmpi.so.12");
     case Library::open_mpi: refuse("was built for Open MPI", name);

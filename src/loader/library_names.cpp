@@ -30,6 +30,7 @@ constexpr Name names[]{
     {"mpich", any_version, Library::other_abi},
     {"mpi_mt", 12, Library::mpich_abi},  // Intel MPI before 2019
 
+    {"mpifort_abi", any_version, Library::standard_fortran},
     {"mpifort", any_version, Library::mpich_fortran},
     {"mpichfort", any_version, Library::mpich_fortran},
     {"mpichf90", any_version, Library::mpich_fortran},

@@ -6,6 +6,7 @@ namespace shoal::loader {
 enum class Library {
   not_mpi,
   standard_abi,
+  standard_fortran,
   mpich_abi,
   mpich_fortran,
   mpich_cxx,

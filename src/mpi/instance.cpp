@@ -5,6 +5,7 @@
 #include "mpi/comm/communicator.hpp"
 #include "mpi/dynamic/lineage.hpp"
 #include "mpi/p2p/state.hpp"
+#include "mpi/rma/windows.hpp"
 
 namespace shoal::mpi {
 
@@ -20,6 +21,7 @@ Instance::Instance(engine::Engine& message_engine, Agency& its_agency, Startup s
       collectives(std::make_unique<CollectiveState>()),
       point_to_point(std::make_unique<PointToPointState>(*this)),
       attributes(std::make_unique<Attributes>()),
+      windows(std::make_unique<Windows>()),
       // Being the first to take contexts, the world has the same ones in every process.
       world(make_ref<Communicator>(
           *this, make_ref<Group>(ProcessId{engine.self().job, startup.first}, startup.size),

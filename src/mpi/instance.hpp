@@ -21,6 +21,7 @@ class Communicator;
 class Companions;
 class ContextPool;
 class Planner;
+class Windows;            // mpi/rma/windows.hpp
 class PointToPointState;  // mpi/p2p/state.hpp
 class CollectiveState;    // mpi/coll/state.hpp
 
@@ -74,6 +75,7 @@ class Instance {
   std::unique_ptr<CollectiveState> collectives;
   std::unique_ptr<PointToPointState> point_to_point;
   std::unique_ptr<Attributes> attributes;
+  std::unique_ptr<Windows> windows;
   Ref<Communicator> world;
   Ref<Communicator> self;
   std::unique_ptr<Lineage> lineage;

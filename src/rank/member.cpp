@@ -11,12 +11,11 @@
 #include "mpi/dynamic/resize.hpp"
 #include "mpi/dynamic/spawn.hpp"
 #include "mpi/p2p/state.hpp"
+#include "mpi/rma/windows.hpp"
 #include "rank/singleton.hpp"
 
 namespace shoal::rank {
 namespace {
-
-constexpr const char* connected = "is connected to another job; disconnect from it first";
 
 control::Admitted job_of_one() {
   control::Admitted admission;
@@ -144,6 +143,7 @@ void Member::warn(std::string_view message) {
 // Being replaced.
 
 std::string Member::unfinished_business() {
+  if (instance_.windows->any()) return "has a window or an open file";
   const char* const in_engine = engine::unfinished_business(core_);
   return in_engine ? in_engine : mpi::unfinished_business(instance_);
 }
@@ -248,10 +248,23 @@ bool Member::start_notice(const control::step::Notice& notice) {
   return true;
 }
 
+const char* Member::obstacle_to_image(bool checkpoint) {
+  if (checkpoint && instance_.is_connected_to_another_job()) {
+    return "is connected to another job; disconnect from it first";
+  }
+  if (instance_.windows->shared_with_others == 0) return nullptr;
+  return "shares memory with other ranks, in a window from MPI_Win_allocate_shared";
+}
+
+void Member::start_survey(const control::step::Offer& offer) {
+  if (const char* obstacle = obstacle_to_image(offer.checkpoint)) return imaging_.refuse(obstacle);
+  imaging_.start_survey(offer);
+}
+
 void Member::start_offer(control::OperationId operation, const control::step::Offer& offer) {
   checkpoint_ticket_ = offer.ticket;
   checkpointing_ = offer.checkpoint;
-  if (checkpointing_ && instance_.is_connected_to_another_job()) return imaging_.refuse(connected);
+  if (const char* obstacle = obstacle_to_image(checkpointing_)) return imaging_.refuse(obstacle);
   imaging_.start_offer(operation, offer);
 }
 
@@ -331,10 +344,11 @@ void Member::serve_alone(const control::Petition& petition) {
 
 bool Member::after_turn() {
   if (!std::exchange(freezing_, false)) return false;
-  if (checkpointing_ && instance_.is_connected_to_another_job()) {
-    participant_.image_done({connected});
+  if (const char* obstacle = obstacle_to_image(checkpointing_)) {
+    participant_.image_done({obstacle});
     return true;
   }
+  instance_.windows->return_loans();
   const Fd tether = imaging_.stop_and_copy();
   if (tether && daemon_) arrive(daemon_->reconnect(tether));
   return true;

@@ -44,7 +44,7 @@ class Member final : engine::Surroundings,
   void stop_listening() override { network_->stop_listening(); }
   bool start_hooks(Occasion occasion) override;
   bool start_notice(const control::step::Notice& notice) override;
-  void start_survey(const control::step::Offer& offer) override { imaging_.start_survey(offer); }
+  void start_survey(const control::step::Offer& offer) override;
   void start_offer(control::OperationId operation, const control::step::Offer& offer) override;
   void start_copy() override { imaging_.start_copy(); }
   void freeze() override { freezing_ = true; }
@@ -68,6 +68,7 @@ class Member final : engine::Surroundings,
   void watch(const control::JobCard& card);
   void send_petitions();
   std::string unfinished_business();
+  const char* obstacle_to_image(bool checkpoint);
   void serve_alone(const control::Petition& petition);
   void arrive(const control::Arrived& arrival);
   void suit(const control::Neighbourhood& neighbourhood);

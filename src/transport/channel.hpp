@@ -58,6 +58,8 @@ class Channel {
   virtual void alert() = 0;
   // Ends the outgoing stream, after all that was written.
   virtual void shut_down() = 0;
+  // Whether the other side is on this host, and memory may be shared with it.
+  virtual bool shares_memory() const { return false; }
 };
 
 // A connection during its handshake. It never blocks, and wakes the control thread when it changes.

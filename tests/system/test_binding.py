@@ -13,7 +13,7 @@ ABIS = {
     "standard": ("include", "lib/libmpi_abi.so.1"),
     "mpich": ("include/shoal/mpich", "lib/shoal/mpich/libmpi.so.12"),
 }
-PROTOTYPE = re.compile(r"^(?:int|double|MPI_\w+) (P?MPI_\w+)\([^;]*;", re.MULTILINE)
+PROTOTYPE = re.compile(r"^(?:int|double|MPI_\w+) (P?MPIX?_\w+)\([^;]*;", re.MULTILINE)
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
 
 
@@ -37,15 +37,26 @@ def test_a_library_exports_what_its_header_declares_and_nothing_else(prefix, abi
     text = header(prefix, abi)
     functions = set(PROTOTYPE.findall(text))
     others = set(re.findall(r"^extern [^(\n]*?(\w+);", text, re.MULTILINE))
-    others |= set(re.findall(r"^int (MPIR_\w+)", text, re.MULTILINE))
+    others |= set(re.findall(r"^(?:int|void) (MPI[RI]_\w+)", text, re.MULTILINE))
     own_header = (prefix / ABIS[abi][0] / "shoal.h").read_text()
     others |= set(re.findall(r"^int (Shoal_\w+)", own_header, re.MULTILINE))
     assert {"MPI_Send", "PMPI_Iallreduce_c"} <= functions
     assert set(symbols) == functions | others
     for name in functions:
-        if name.startswith("PMPI_"):
+        if name.startswith("PMPI"):
             address, kind = symbols[name]
             assert kind == "T" and symbols[name[1:]] == (address, "W")
+
+
+def test_every_function_of_the_standard_is_there(prefix, debian_flags):
+    """Debian's MPICH has those of MPI 4.0, and the standard ABI of MPI 5.0 has 662."""
+    def functions(text):
+        return {name for name in PROTOTYPE.findall(text) if name.startswith("MPI_")}
+
+    theirs = output("gcc", "-E", *debian_flags, "-", input="#include <mpi.h>\n")
+    standard, mpich = (functions(header(prefix, abi)) for abi in ABIS)
+    assert len(functions(theirs)) > 600 and functions(theirs) - mpich == set()
+    assert len(standard) == 662 and standard - mpich == set()
 
 
 @pytest.mark.parametrize("abi", ABIS)
@@ -96,8 +107,8 @@ def test_constants_and_layouts_are_those_of_mpich(prefix, debian_flags, tmp_path
 
 def test_prototypes_are_those_of_mpich(prefix, debian_flags):
     """A declaration that differs from MPICH's own is an error in C."""
-    # MPICH has macros for the first, and leaves `const` out of the others.
-    unlike = re.compile("_(c2f|f2c)$|_(Address|Type_struct|Type_hindexed)$")
+    # MPICH has macros for the first, leaves `const` out of the next, and Debian's lacks the last.
+    unlike = re.compile("_(c2f|f2c)$|_(Address|Type_struct|Type_hindexed|Pready_list)$|MPIX_")
     ours = [match[0] for match in PROTOTYPE.finditer(header(prefix, "mpich"))
             if not unlike.search(match[1])]
     assert len(ours) > 600

@@ -90,14 +90,6 @@ def test_another_abi_is_refused_by_name(mpiexec, cc, library, tmp_path, name, ca
     assert cause in refusal(mpiexec, cc(OPENER, name="opener"), tmp_path / name)
 
 
-def test_fortran_and_cxx_bindings_are_refused_by_name(mpiexec, cc):
-    fortran = cc("void mpi_init_(int*); int main() { int e; mpi_init_(&e); }", "-lmpichfort")
-    assert "uses MPICH's Fortran bindings (libmpichfort.so.12)" in refusal(mpiexec, fortran)
-    classes = cc("#include <mpi.h>\nint main() { MPI::Init(); MPI::COMM_WORLD.Barrier(); }",
-                 "-lmpichcxx", *LINK_MPICH, compiler="c++", language="c++")
-    assert "MPICH's C++ bindings (libmpichcxx.so.12)" in refusal(mpiexec, classes)
-
-
 @pytest.mark.parametrize("hash_style", ["gnu", "sysv"])
 def test_an_mpi_under_another_name_is_refused_but_not_a_profiler(mpiexec, cc, library, hash_style):
     opener = cc(OPENER)

@@ -1,8 +1,15 @@
 """Programs that others built for MPICH's ABI, unmodified."""
 
 import re
+import shutil
+from pathlib import Path
 
 import pytest
+
+from harness import jobs
+
+PROGRAMS = Path(__file__).parent / "programs"
+SCALAPACK = Path("/usr/lib/x86_64-linux-gnu/scalapack/mpich-tests")
 
 BENCHMARKS = {
     "PingPong", "PingPing", "Sendrecv", "Exchange", "Allreduce", "Reduce", "Reduce_local",
@@ -18,13 +25,13 @@ def run_on_shoal(prefix, sanitized, tmp_path):
     if sanitized:
         pytest.skip("prebuilt programs cannot load a sanitizer's build")
 
-    def run(mpiexec, ranks, *words, env=None):
+    def run(mpiexec, ranks, *words, env=None, libraries=("libmpi.so.12",)):
         result = mpiexec("-genv", "LD_BIND_NOW", "1", "-genv", "LD_DEBUG", "libs",
                          "-genv", "LD_DEBUG_OUTPUT", tmp_path / "linker", *words,
                          cwd=tmp_path, env=env, deadline=240)
         log = "".join(path.read_text() for path in tmp_path.glob("linker.*"))
         started = re.findall(r"calling init: (.*/lib(?:mpi|fabric|ucp)[^/\n]*)\n", log)
-        assert started == [f"{prefix}/lib/shoal/mpich/libmpi.so.12"] * ranks
+        assert started == [f"{prefix}/lib/shoal/mpich/{name}" for name in libraries] * ranks
         return result
 
     return run
@@ -55,3 +62,84 @@ def test_imb_reduce_scatter_on_three_hosts(run_on_shoal, prefix, ssh_cluster, im
     assert re.search(r"^ +4194304 +\d+ ", output.split("#processes = 3")[1], re.MULTILINE)
     assert "All processes entering MPI_Finalize" in output
     assert all(host.bytes_sent("eth0") > 4 << 20 for host in ssh_cluster.hosts)
+
+
+@pytest.mark.parametrize("name, words, benchmarks", [
+    ("NBC", ["-iter", 3, "-msglog", "0:12"], 13),
+    ("RMA", ["-iter", 3, "-msglog", "0:17"], 17),
+    ("P2P", ["-iter", 3, "-msglog", "0:17", "-pause", 0], 6),
+    ("MT", ["-repeat", 3, "-count", "1,5000"], 8),
+])
+def test_the_other_parts_of_imb_finish(run_on_shoal, mpiexec, imb, name, words, benchmarks):
+    env = {"OMP_NUM_THREADS": "2", "LD_LIBRARY_PATH": str(imb.parent.parent / "lib")}
+    output = run_on_shoal(mpiexec, 2, "-n", 2, imb.with_name(f"IMB-{name}"), *words, env=env).stdout
+    assert len(set(re.findall(r"# Benchmarking (\w+)", output))) >= benchmarks
+
+
+@pytest.mark.parametrize("driver", ["xdqr", "xcinv", "xshrd"])
+def test_scalapack(run_on_shoal, mpiexec, tmp_path, driver):
+    for data in SCALAPACK.glob("*.dat"):
+        shutil.copy(data, tmp_path)
+    output = run_on_shoal(mpiexec, 4, "-n", 4, SCALAPACK / driver).stdout
+    passed = re.findall(r"(\d+) tests completed and passed", output)
+    failed = re.findall(r"(\d+) tests completed and failed", output)
+    assert passed and min(map(int, passed)) > 0 and set(failed) == {"0"}
+
+
+def test_mpi4py(run_on_shoal, mpiexec, imb):
+    script = PROGRAMS / "with_mpi4py.py"
+    assert run_on_shoal(mpiexec, 3, "-n", 3, imb.with_name("python"), script).stdout == "right\n"
+
+
+def test_the_cxx_classes_of_mpich(sanitized, mpiexec, tmp_path):
+    if sanitized:
+        pytest.skip("prebuilt programs cannot load a sanitizer's build")
+    source = """
+        #include <mpi.h>
+        #include <cstdio>
+        static int deleted = 0, heard = 0;
+        static void add(const void* in, void* inout, int count, const MPI::Datatype& type) {
+          if (type == MPI::INT && count == 1) *(int*)inout += *(const int*)in;
+        }
+        static int forget(MPI::Comm& comm, int, void* value, void*) {
+          deleted = comm.Get_size() * *(int*)value;
+          return MPI::SUCCESS;
+        }
+        static void hear(MPI::Comm& comm, int* code, ...) { heard = comm.Get_size() * *code; }
+        int main() {
+          MPI::Init();
+          char version[MPI_MAX_LIBRARY_VERSION_STRING];
+          int seven = 7, sum = 0, thrown = 0;
+          MPI_Get_library_version(version, &sum);
+          MPI::Op op;
+          op.Init(add, true);
+          MPI::Intracomm comm = MPI::COMM_WORLD.Dup();
+          comm.Allreduce(&seven, &sum, 1, MPI::INT, op);
+          comm.Set_attr(MPI::Comm::Create_keyval(MPI::Comm::NULL_COPY_FN, forget, 0), &seven);
+          comm.Set_errhandler(MPI::Comm::Create_errhandler(hear));
+          comm.Call_errhandler(5);
+          comm.Set_errhandler(MPI::ERRORS_THROW_EXCEPTIONS);
+          try {
+            comm.Send(&sum, 1, MPI::INT, 9, 0);
+          } catch (MPI::Exception& error) {
+            thrown = error.Get_error_class() == MPI::ERR_RANK;
+          }
+          comm.Free();
+          std::printf("%.5s %d %d %d %d\\n", version, sum, deleted, heard, thrown);
+          MPI::Finalize();
+        }"""
+    jobs.run(["mpicxx.mpich", "-xc++", "-", "-o", tmp_path / "classes"], input=source)
+    assert mpiexec("-n", 2, tmp_path / "classes").stdout == "Shoal 14 14 10 1\n" * 2
+
+
+def test_the_gpu_calls_of_mpich_load_and_refuse(mpiexec, mpicc):
+    program = mpicc("""
+        #include <mpi.h>
+        int main(void) {
+          MPI_Request request;
+          MPI_Init(0, 0);
+          if (MPIX_Query_cuda_support()) return 1;
+          return MPIX_Isend_enqueue(0, 0, MPI_INT, 0, 0, MPI_COMM_WORLD, &request);
+        }""", "-mpi-abi=mpich")
+    result = mpiexec("-n", 1, program, check=False)
+    assert "MPIX_Isend_enqueue on rank 0: Shoal has no GPU streams" in result.stderr

@@ -11,6 +11,10 @@ inline constexpr int standard_subversion = -1;
 inline constexpr bool status_is_set_in_whole_elements = true;
 // Its MPI_Cart_sub gives the other ranks MPI_COMM_NULL if no dimension remains.
 inline constexpr bool only_rank_0_gets_a_point_subgrid = true;
+// An error on an object whose handler has never been set goes to that of MPI_COMM_WORLD.
+inline constexpr bool unset_handler_follows_the_world = true;
+// Its MPI_Type_get_value_index gives only the pairs that have names, and mpi4py counts on that.
+inline constexpr bool has_unnamed_pairs = false;
 // MPIX_COMM_TYPE_NEIGHBORHOOD, which gives MPI_COMM_NULL for hints that are not understood.
 inline constexpr int unserved_split_type = 5;
 
@@ -19,6 +23,15 @@ template <class Handle>
 Handle from_int(int value) {
   return value;
 }
+
+// A file is a pointer, and here its slot.
+inline int to_int(MPI_File file) { return static_cast<int>(reinterpret_cast<Slot>(file)); }
+template <>
+inline MPI_File from_int<MPI_File>(int value) {
+  return reinterpret_cast<MPI_File>(static_cast<std::intptr_t>(value));
+}
+inline Slot slot_of(MPI_File file, MPI_File /*null*/) { return reinterpret_cast<Slot>(file); }
+inline MPI_File handle_at(Slot slot, MPI_File /*null*/) { return reinterpret_cast<MPI_File>(slot); }
 
 inline constexpr std::uint32_t built_in = 0x40000000;
 

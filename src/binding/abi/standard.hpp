@@ -10,6 +10,8 @@ inline constexpr int standard_version = MPI_ABI_VERSION;
 inline constexpr int standard_subversion = MPI_ABI_SUBVERSION;
 inline constexpr bool status_is_set_in_whole_elements = false;
 inline constexpr bool only_rank_0_gets_a_point_subgrid = false;
+inline constexpr bool unset_handler_follows_the_world = false;
+inline constexpr bool has_unnamed_pairs = true;
 inline constexpr int unserved_split_type = MPI_UNDEFINED;
 
 template <class Handle>

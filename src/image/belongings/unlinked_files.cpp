@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cstdlib>
 
+#include "base/mapping.hpp"
 #include "image/belongings/proc.hpp"
 
 namespace shoal::image {
@@ -13,6 +14,11 @@ namespace {
 constexpr std::string_view memfd_prefix = "/memfd:";
 
 bool is_memfd(const Descriptor& descriptor) { return descriptor.path.starts_with(memfd_prefix); }
+
+bool is_lent(const Descriptor& descriptor) {
+  return is_memfd(descriptor) &&
+         descriptor.path.substr(memfd_prefix.size()).starts_with(lent_memory_name);
+}
 
 // O_TMPFILE lets the program give the file a name later, but network file systems lack it.
 Fd make_unlinked_in(std::string_view folder) {
@@ -73,6 +79,7 @@ void UnlinkedFiles::look_for_sharers(Arena& arena, Obstacles& obstacles) const {
       if (!read_link_target(link.c_str(), target) || !target.ends_with(deleted_suffix)) continue;
       for (const File& file : files_) {
         const Descriptor& first = *file.descriptors[0];
+        if (is_lent(first)) continue;
         if (target.starts_with(first.path) && talks_with(file.descriptors, link.c_str())) {
           obstacles.add("shares the unlinked file '{}' with process {} (descriptor {})", first.path,
                         process, first.number);

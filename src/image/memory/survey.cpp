@@ -6,6 +6,7 @@
 #include <fstream>
 
 #include "base/error.hpp"
+#include "base/mapping.hpp"
 #include "image/memory/records.hpp"
 #include "image/saver.hpp"
 
@@ -25,10 +26,10 @@ void take_mapping_flags(std::string_view flags, Survey::Traits& traits) {
   traits.may_write_file = has(" sh ");
 }
 
-bool is_shoals_mapping(const Region& region) {
+bool is_memory_file(const Region& region, std::string_view name_start) {
   constexpr std::string_view memory_file = "/memfd:";
   return region.name.starts_with(memory_file) &&
-         region.name.substr(memory_file.size()).starts_with(own_mapping_prefix);
+         region.name.substr(memory_file.size()).starts_with(name_start);
 }
 
 bool has_not_changed(const struct stat& then, const struct stat& now) {
@@ -40,7 +41,8 @@ bool has_not_changed(const struct stat& then, const struct stat& now) {
 void look_for_sharers(std::span<const Region> regions, Obstacles& obstacles) {
   std::map<std::pair<std::uint64_t, std::uint64_t>, const Region*> shared;
   for (const Region& region : regions) {
-    if (region.route == Route::memory) shared[{region.device, region.inode}] = &region;
+    if (region.route != Route::memory || is_memory_file(region, lent_memory_name)) continue;
+    shared[{region.device, region.inode}] = &region;
   }
   if (shared.empty()) return;
   const std::filesystem::path self = std::filesystem::read_symlink("/proc/self");
@@ -111,7 +113,8 @@ void Survey::look(Obstacles& obstacles) {
   if (!regions_.read()) fail_with_errno("cannot list its memory");
   std::set<std::pair<std::string_view, std::uint64_t>> refused;
   for (Region& region : regions_.all()) {
-    if (is_shoals_mapping(region) || refused.contains({region.name, region.inode})) continue;
+    if (is_memory_file(region, own_mapping_prefix)) continue;
+    if (refused.contains({region.name, region.inode})) continue;
     if (!plan(region, obstacles)) refused.emplace(region.name, region.inode);
   }
   look_for_sharers(regions_.all(), obstacles);

@@ -47,6 +47,12 @@ Ref<Request> alltoall(Form form, const Buffer& send, const Buffer& receive, Comm
 // Also MPI_Alltoallw, given Blocks with a type for each rank.
 Ref<Request> alltoallv(Form form, const Blocks& send, const Blocks& receive, Communicator& comm);
 
+// On a communicator with a topology. Arrays have an entry for each neighbour.
+Ref<Request> neighbour_allgather(Form form, const Buffer& send, const Blocks& receive,
+                                 Communicator& comm);
+Ref<Request> neighbour_alltoall(Form form, const Blocks& send, const Blocks& receive,
+                                Communicator& comm);
+
 Ref<Request> reduce(Form form, const void* send, void* receive, Count count,
                     const datatype::Datatype& type, const datatype::Operator& op, int root,
                     Communicator& comm);

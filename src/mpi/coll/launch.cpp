@@ -3,7 +3,8 @@
 namespace shoal::mpi::coll {
 
 ScheduleRequest::ScheduleRequest(Communicator& comm, bool persistent)
-    : Schedule(comm, false), team_(*this, comm, Tags(comm, persistent)) {
+    : Schedule(comm, false),
+      team_(*this, comm, Tags(comm, persistent ? Tags::persistent_bit : Tags::nonblocking_bit)) {
   if (persistent) {
     runs_ = comm.new_series(team_.tag());
   } else {

@@ -8,6 +8,10 @@
 #include "mpi/coll/reduction.hpp"
 #include "mpi/coll/schedule.hpp"
 
+namespace shoal::mpi {
+struct Neighbours;
+}
+
 namespace shoal::mpi::coll {
 
 // A nonblocking or persistent collective.
@@ -27,6 +31,7 @@ class ScheduleRequest : public Request, private Schedule, private engine::Progra
   void keep(Reduction& reduction);
   void keep(Shares& shares) { keep(shares.counts); }
   void keep(int& /*root*/) {}
+  void keep(const Neighbours*& /*those of the communicator*/) {}
   void keep(std::vector<std::byte>& /*record*/) {}
   void keep(RecordsReady& /*callback*/) {}
 
@@ -96,7 +101,7 @@ Ref<Request> launch(Form form, Communicator& comm, const Arguments&... arguments
   if (form != Form::blocking)
     return RequestFor<intra, inter, Arguments...>::make(form, comm, arguments...);
   Schedule schedule(comm, true);
-  Team team(schedule, comm, Tags(comm, false));
+  Team team(schedule, comm, Tags(comm, 0));
   schedule.conclude(run_either<intra, inter>(comm, team, arguments...));
   return {};
 }

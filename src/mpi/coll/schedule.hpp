@@ -27,20 +27,22 @@ inline Lane lane_of(Count round) { return round % 2 == 0 ? Lane::even : Lane::od
 
 // The tags of one collective. A persistent one keeps them for all its runs.
 struct Tags {
+  static constexpr int nonblocking_bit = 1 << 28;
   static constexpr int persistent_bit = 1 << 29;
   static constexpr int notice_bit = 1 << 30;
 
-  Tags(Communicator& comm, bool persistent)
-      : own(take(comm, persistent)),
-        local_side(comm.is_inter() ? take(comm.local_side(), persistent) : 0) {}
+  // `form_bit` is one of the first two above, or 0 in a blocking call.
+  Tags(Communicator& comm, int form_bit)
+      : own(take(comm, form_bit)),
+        local_side(comm.is_inter() ? take(comm.local_side(), form_bit) : 0) {}
 
   int own;
   int local_side;
 
  private:
   // The count wraps, perhaps while a persistent collective still has its tag.
-  static int take(Communicator& comm, bool persistent) {
-    return (comm.next_collective_tag() & (persistent_bit - 1)) | (persistent ? persistent_bit : 0);
+  static int take(Communicator& comm, int form_bit) {
+    return (comm.next_collective_tag(form_bit == 0) & (nonblocking_bit - 1)) | form_bit;
   }
 };
 

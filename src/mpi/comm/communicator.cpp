@@ -55,6 +55,8 @@ Communicator::Communicator(const Communicator& parent, ContextLease lease, Ref<G
                                                              : new_peer_table(remote_size_);
   if (parent.is_tied()) tie();
   error_handler_ = parent.error_handler_;
+  session = group_->session ? group_->session : parent.session;
+  group_->session = session;
   if (inter_) {
     local_side_ = make_ref<Communicator>(parent.inter_ ? parent.local_side() : parent,
                                          ContextLease(), group_, nullptr);
@@ -178,7 +180,7 @@ void free_communicator(Communicator& comm) {
   if (&comm == instance.world.get()) fail(ErrorClass::comm, "MPI_COMM_WORLD cannot be freed");
   if (&comm == instance.self.get()) fail(ErrorClass::comm, "MPI_COMM_SELF cannot be freed");
   instance.attributes->erase_all(comm);
-  detach_buffer(instance, &comm);
+  detach_buffer(instance, comm.attached_buffer);
   comm.untie();
   comm.is_freed = true;
   instance.lineage->forget(comm);

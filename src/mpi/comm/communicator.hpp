@@ -16,6 +16,7 @@
 
 namespace shoal::mpi {
 
+class Answerable;    // mpi/errors/answerable.hpp
 class ErrorHandler;  // mpi/errors/error_handler.hpp
 class Info;          // mpi/info/info.hpp
 struct Topology;     // mpi/topology/topology.hpp
@@ -109,7 +110,9 @@ class Communicator : public Object, public ListNode<Communicator> {
   Communicator& local_side() const { return *local_side_; }
 
   // The tag for the next collective, which all members take in the same order.
-  int next_collective_tag() { return static_cast<int>(collectives_.start_next() & tag_max); }
+  int next_collective_tag(bool blocking) {
+    return static_cast<int>(collectives_.start_next(blocking) & tag_max);
+  }
 
   ErrorHandler& error_handler() const { return *error_handler_; }
   // Throws ErrorClass::errhandler if the handler was made for another kind of object.
@@ -155,6 +158,9 @@ class Communicator : public Object, public ListNode<Communicator> {
   std::shared_ptr<const Topology> topology;  // or null
   // The buffer of MPI_Comm_attach_buffer. It holds no reference to the communicator.
   Ref<Object> attached_buffer;
+  Ref<Object> session;  // the Session that it stems from, or null
+  // The window or file whose private communicator this is, and which hears of its requests' errors.
+  Answerable* owner = nullptr;
 };
 
 Comparison compare(const Communicator& a, const Communicator& b);

@@ -2,7 +2,7 @@
 
 namespace shoal::mpi {
 
-// Memory runs out long before 2^29 blocks are live, so the search ends.
+// Memory runs out long before 2^28 blocks are live, so the search ends.
 engine::ContextId ContextPool::take() {
   while (!live_.insert(next_).second) next_ += context_block;
   const engine::ContextId block = next_;

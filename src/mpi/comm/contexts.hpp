@@ -16,10 +16,11 @@ enum class Traffic : engine::ContextId {
   collective,
   subgroup,  // MPI_Comm_create_group, under the program's tag
   leaders,   // MPI_Intercomm_create, under the program's tag
+  partitioned,
 };
 
 // A communicator's block of ids: one for each kind, and as many again for its local side.
-inline constexpr engine::ContextId local_side_offset = 4;
+inline constexpr engine::ContextId local_side_offset = 8;
 inline constexpr engine::ContextId context_block = 2 * local_side_offset;
 
 // A new process takes its first blocks for the world, for self, and for hearing from its parent.

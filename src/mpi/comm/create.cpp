@@ -5,6 +5,7 @@
 #include "mpi/attr/attributes.hpp"
 #include "mpi/comm/exchange.hpp"
 #include "mpi/comm/hints.hpp"
+#include "mpi/session/session.hpp"
 
 namespace shoal::mpi {
 namespace {
@@ -77,6 +78,7 @@ Ref<Communicator> make_intracommunicator(const Communicator& parent, ContextLeas
 // A rank does not load hwloc, so a host is the only resource that it knows.
 constexpr std::string_view resource_key = "mpi_hw_resource_type";
 constexpr std::string_view shared_memory = "mpi_shared_memory";
+constexpr std::string_view set_key = "mpi_pset_name";
 
 bool splits_by_host(SplitType type, const Info* info) {
   switch (type) {
@@ -150,6 +152,13 @@ Ref<Communicator> create_from_subgroup(Communicator& comm, Group& group, int tag
   return make_intracommunicator(comm, std::move(lease), group, cards);
 }
 
+Ref<Communicator> private_duplicate(Communicator& comm) {
+  Ref<Communicator> made = create(comm, comm.group());
+  made->untie();
+  made->is_freed = true;
+  return made;
+}
+
 Ref<Communicator> split(Communicator& comm, int color, int key) {
   ContextLease lease(*comm.instance().contexts);
   const Shared<Ballot> ballots = share(comm, Ballot{own_card(comm.instance(), lease), color, key});
@@ -169,6 +178,12 @@ Ref<Communicator> split(Communicator& comm, int color, int key) {
 }
 
 Ref<Communicator> split_by_type(Communicator& comm, SplitType type, int key, Info* info) {
+  const std::string* set =
+      info && type == SplitType::resource_guided ? info->find(set_key) : nullptr;
+  if (set) {
+    const Ref<Group> members = find_process_set(comm.instance(), *set);
+    return split(comm, members ? static_cast<int>((*members)[0].index) : undefined, key);
+  }
   Ref<Communicator> made = split_by_host(comm, splits_by_host(type, info), key);
   if (!made) return nullptr;
   const bool unguided = type == SplitType::hardware_unguided;
@@ -179,6 +194,12 @@ Ref<Communicator> split_by_type(Communicator& comm, SplitType type, int key, Inf
   set_hints(*made, info);
   if (unguided && info) info->set(resource_key, shared_memory);
   return made;
+}
+
+Ref<Info> hardware_resources() {
+  Ref<Info> info = make_ref<Info>();
+  info->set(shared_memory, "true");
+  return info;
 }
 
 Ref<Communicator> merge(Communicator& inter, bool high) {

@@ -78,7 +78,7 @@ Party lead(const Communicator& local, std::span<const Member> members,
 // Down a binary tree, as the body and then the error class. It takes one message, because after a
 // loss a broadcast of the length would fail on some members, and the rest would wait for the body.
 void announce(Outcome& outcome, int leader, Communicator& local) {
-  const SideChannel channel{local, Traffic::collective, coll::Tags(local, false).own};
+  const SideChannel channel{local, Traffic::collective, coll::Tags(local, 0).own};
   const Count size = local.size();
   const Count place = (local.rank() - leader + size) % size;
   const auto rank_at = [&](Count other) { return static_cast<int>((other + leader) % size); };

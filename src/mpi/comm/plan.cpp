@@ -25,7 +25,8 @@ void Series::enrol(Planner& planner, const Group& group, std::uint64_t serial,
 }
 
 SeriesRecord Series::record() const {
-  SeriesRecord record{serial_, started_, {{0, plan_->hosts, plan_->crowded}}};
+  SeriesRecord record{
+      serial_, started_, started_with_request_, {{0, plan_->hosts, plan_->crowded}}};
   for (const Change& change : coming_) {
     record.plans.push_back({change.collective, change.plan->hosts, change.plan->crowded});
   }
@@ -35,6 +36,7 @@ SeriesRecord Series::record() const {
 void Series::resume(const SeriesRecord& record) {
   serial_ = record.serial;
   started_ = record.started;
+  started_with_request_ = record.started_with_request;
   plan_ = make_ref<Plan>(record.plans.at(0).hosts, record.plans[0].crowded);
   for (const SeriesRecord::Change& change : std::span(record.plans).subspan(1)) {
     coming_.push_back({change.collective, make_ref<Plan>(change.hosts, change.crowded)});

@@ -41,6 +41,7 @@ struct SeriesRecord {
 
   std::uint64_t serial = 0;
   std::uint64_t started = 0;
+  std::uint64_t started_with_request = 0;
   std::vector<Change> plans;  // the present one, and those that are to come
 };
 
@@ -63,6 +64,12 @@ class Series : public ListNode<Series> {
       catch_up();
     return started_++;
   }
+  // The same, but the blocking ones are numbered apart from the others. Programs do start the two
+  // kinds in different orders on different ranks, which the standard forbids and other MPIs allow.
+  std::uint64_t start_next(bool blocking) {
+    const std::uint64_t number = start_next();
+    return blocking ? number - started_with_request_ : started_with_request_++;
+  }
   // That of the collective that was started last.
   const Plan& plan() const { return *plan_; }
 
@@ -82,6 +89,7 @@ class Series : public ListNode<Series> {
   void end_proposal();
 
   std::uint64_t started_ = 0;
+  std::uint64_t started_with_request_ = 0;
   std::uint64_t attention_at_ = never;
   Ref<const Plan> plan_;
 

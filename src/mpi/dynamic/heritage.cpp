@@ -26,7 +26,8 @@ static void fields(Archive& archive, SeriesRecord::Change& change) {
 
 static void fields(Archive& archive, CommunicatorRecord::Side& side) {
   SeriesRecord& series = side.collectives;
-  archive(side.members, side.contexts, series.serial, series.started, series.plans);
+  archive(side.members, side.contexts, series.serial, series.started, series.started_with_request,
+          series.plans);
 }
 
 static void fields(Archive& archive, Cartesian& grid) { archive(grid.dims, grid.periods); }

@@ -1,7 +1,6 @@
 // What is to happen when a call fails. Only the binding layer acts on it.
 #pragma once
 
-#include <functional>
 #include <utility>
 
 #include "base/object.hpp"
@@ -11,24 +10,26 @@ namespace shoal::mpi {
 class ErrorHandler : public Object {
  public:
   // A predefined handler is known by its action: there may be several objects for one.
-  enum class Action { fatal, abort, return_code, call };
+  // With `return_to_throw`, C++ classes around the call throw the code that it returns.
+  enum class Action { fatal, abort, return_code, return_to_throw, call };
   enum class Target { any, communicator, window, file, session };
-  // `code` is in the program's own numbering.
-  using Function = std::function<void(Object& target, int code)>;
+  // `code` is in the program's own numbering. The handler may change it. `target` is null if it is
+  // yet to be made.
+  using Function = void (*)(const ErrorHandler& handler, Object* target, int& code);
 
   explicit ErrorHandler(Action action) : action_(action) {}
   ErrorHandler(Target target, Function function)
-      : action_(Action::call), target_(target), function_(std::move(function)) {}
+      : action_(Action::call), target_(target), function_(function) {}
 
   Action action() const { return action_; }
   bool suits(Target target) const { return target_ == Target::any || target_ == target; }
   // For Action::call.
-  const Function& function() const { return function_; }
+  void call_on(Object* target, int& code) const { function_(*this, target, code); }
 
  private:
   Action action_;
   Target target_ = Target::any;
-  Function function_;
+  Function function_ = nullptr;
 };
 
 }  // namespace shoal::mpi

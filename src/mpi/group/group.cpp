@@ -71,6 +71,11 @@ void append_filtered(std::vector<ProcessId>& members, const Group& group, const 
   }
 }
 
+Ref<Group> derived(const Group& origin, Ref<Group> made) {
+  made->session = origin.session;
+  return made;
+}
+
 }  // namespace
 
 Group::Group(std::vector<ProcessId> members) : size_(static_cast<int>(members.size())) {
@@ -142,35 +147,35 @@ void translate_ranks(const Group& from, std::span<const int> ranks, const Group&
 Ref<Group> group_union(const Group& a, const Group& b) {
   std::vector<ProcessId> members = a.members();
   append_filtered(members, b, a, false);
-  return make_ref<Group>(std::move(members));
+  return derived(a.size() > 0 ? a : b, make_ref<Group>(std::move(members)));
 }
 
 Ref<Group> group_intersection(const Group& a, const Group& b) {
   std::vector<ProcessId> members;
   append_filtered(members, a, b, true);
-  return make_ref<Group>(std::move(members));
+  return derived(a, make_ref<Group>(std::move(members)));
 }
 
 Ref<Group> group_difference(const Group& a, const Group& b) {
   std::vector<ProcessId> members;
   append_filtered(members, a, b, false);
-  return make_ref<Group>(std::move(members));
+  return derived(a, make_ref<Group>(std::move(members)));
 }
 
 Ref<Group> group_include(const Group& group, std::span<const int> ranks) {
-  return Selection(group, ranks).included();
+  return derived(group, Selection(group, ranks).included());
 }
 
 Ref<Group> group_exclude(const Group& group, std::span<const int> ranks) {
-  return Selection(group, ranks).excluded();
+  return derived(group, Selection(group, ranks).excluded());
 }
 
 Ref<Group> group_range_include(const Group& group, std::span<const RankRange> ranges) {
-  return Selection(group, ranges).included();
+  return derived(group, Selection(group, ranges).included());
 }
 
 Ref<Group> group_range_exclude(const Group& group, std::span<const RankRange> ranges) {
-  return Selection(group, ranges).excluded();
+  return derived(group, Selection(group, ranges).excluded());
 }
 
 }  // namespace shoal::mpi

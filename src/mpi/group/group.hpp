@@ -40,6 +40,8 @@ class Group : public Object {
   bool is_within(std::uint32_t job) const;
   std::vector<ProcessId> members() const;
 
+  Ref<Object> session;  // the Session that it stems from, or null
+
  private:
   // Evenly spaced members of one job need no list.
   ProcessId first_;

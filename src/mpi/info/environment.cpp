@@ -34,10 +34,8 @@ void describe_place(Info& info) {
 }
 
 void describe_job(Info& info, const Startup& startup) {
-  constexpr std::array thread_levels{"MPI_THREAD_SINGLE", "MPI_THREAD_FUNNELED",
-                                     "MPI_THREAD_SERIALIZED", "MPI_THREAD_MULTIPLE"};
   info.set("maxprocs", std::to_string(startup.size));
-  info.set("thread_level", thread_levels[static_cast<int>(startup.thread_level)]);
+  info.set("thread_level", thread_level_names[static_cast<int>(startup.thread_level)]);
   info.set("mpi_memory_alloc_kinds", memory_allocation_kinds);
 }
 

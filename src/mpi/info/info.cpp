@@ -1,6 +1,8 @@
 #include "mpi/info/info.hpp"
 
 #include <algorithm>
+#include <bit>
+#include <charconv>
 
 #include "base/error.hpp"
 
@@ -51,6 +53,18 @@ Ref<Info> Info::duplicate() const {
   copy->keys_ = keys_;
   copy->values_ = values_;
   return copy;
+}
+
+std::size_t alignment_asked(const Info* hints) {
+  constexpr std::string_view key = "mpi_minimum_memory_alignment";
+  const std::string* value = hints ? hints->find(key) : nullptr;
+  if (!value) return 1;
+  std::size_t bytes = 0;
+  const char* end = value->data() + value->size();
+  if (std::from_chars(value->data(), end, bytes).ptr != end || !std::has_single_bit(bytes)) {
+    fail(ErrorClass::info_value, "{} is '{}', which is not a power of two", key, printable(*value));
+  }
+  return bytes;
 }
 
 }  // namespace shoal::mpi

@@ -39,6 +39,9 @@ class Info : public Object {
 // The value of mpi_memory_alloc_kinds: any memory that the CPU can address.
 inline constexpr std::string_view memory_allocation_kinds = "mpi,system";
 
+// What mpi_minimum_memory_alignment asks for, or 1. `hints` may be null.
+std::size_t alignment_asked(const Info* hints);
+
 // What MPI_INFO_ENV holds. `command` is the program and its arguments; if it is empty, those of
 // `startup` stand in. `startup` is null before MPI_Init, and always for MPI_Info_create_env, whose
 // answer MPI_Init must not change.

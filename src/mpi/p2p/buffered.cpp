@@ -2,16 +2,20 @@
 
 #include "mpi/p2p/send_buffer.hpp"
 #include "mpi/p2p/state.hpp"
+#include "mpi/session/session.hpp"
 
 namespace shoal::mpi {
 namespace {
 
-Ref<Object>& attachment(Instance& instance, Communicator* owner) {
-  return owner ? owner->attached_buffer : instance.point_to_point->attached_buffer;
+Ref<SendBuffer> buffer_at(const Ref<Object>& place) {
+  return static_cast<SendBuffer*>(place.get());
 }
 
-Ref<SendBuffer> buffer_of(Instance& instance, Communicator* owner) {
-  return static_cast<SendBuffer*>(attachment(instance, owner).get());
+Ref<SendBuffer> buffer_serving(const Communicator& communicator) {
+  if (communicator.attached_buffer) return buffer_at(communicator.attached_buffer);
+  const auto* session = static_cast<const Session*>(communicator.session.get());
+  if (session && session->attached_buffer) return buffer_at(session->attached_buffer);
+  return buffer_at(communicator.instance().point_to_point->attached_buffer);
 }
 
 // Complete as soon as the message is in the buffer. Cancelling makes it active again, until it is
@@ -51,37 +55,34 @@ class BufferedRequest final : public BufferWatcher {
 
 }  // namespace
 
-void attach_buffer(Instance& instance, Communicator* owner, AttachedMemory memory) {
-  if (attachment(instance, owner)) {
-    fail(ErrorClass::buffer, "the {} already has a buffer attached; detach that first",
-         owner ? "communicator" : "process");
-  }
+void attach_buffer(Instance& instance, Ref<Object>& place, AttachedMemory memory) {
+  if (place) fail(ErrorClass::buffer, "a buffer is attached already; detach that first");
   if (!memory.automatic && memory.bytes < 0) {
     fail(ErrorClass::arg, "the buffer's size is {}, which is negative", memory.bytes);
   }
   if (!memory.automatic && !memory.base && memory.bytes > 0) {
     fail(ErrorClass::buffer, "the buffer of {} bytes is a null pointer", memory.bytes);
   }
-  attachment(instance, owner) = make_ref<SendBuffer>(instance, memory);
+  place = make_ref<SendBuffer>(instance, memory);
 }
 
-AttachedMemory detach_buffer(Instance& instance, Communicator* owner) {
-  const Ref<SendBuffer> buffer = buffer_of(instance, owner);
+AttachedMemory detach_buffer(Instance& instance, Ref<Object>& place) {
+  const Ref<SendBuffer> buffer = buffer_at(place);
   if (!buffer) return {};
-  attachment(instance, owner) = nullptr;
+  place = nullptr;
   instance.engine.wait_until([&] { return buffer->empty(); });
   instance.engine.flush();
   return buffer->memory();
 }
 
-void flush_buffer(Instance& instance, Communicator* owner) {
-  const Ref<Request> request = iflush_buffer(instance, owner);
+void flush_buffer(Instance& instance, Ref<Object>& place) {
+  const Ref<Request> request = iflush_buffer(instance, place);
   instance.engine.wait_until([&] { return request->state() == Request::State::complete; });
   instance.engine.flush();
 }
 
-Ref<Request> iflush_buffer(Instance& instance, Communicator* owner) {
-  const Ref<SendBuffer> buffer = buffer_of(instance, owner);
+Ref<Request> iflush_buffer(Instance& instance, Ref<Object>& place) {
+  const Ref<SendBuffer> buffer = buffer_at(place);
   if (!buffer) return instance.point_to_point->sent_at_once;
   Ref<BufferWatcher> request = make_ref<BufferWatcher>();
   buffer->flush(*request);
@@ -91,8 +92,7 @@ Ref<Request> iflush_buffer(Instance& instance, Communicator* owner) {
 Ref<BufferedMessage> buffered_send(const Buffer& data, int destination, int tag,
                                    Communicator& communicator) {
   if (destination == proc_null) return nullptr;
-  Communicator* owner = communicator.attached_buffer ? &communicator : nullptr;
-  const Ref<SendBuffer> buffer = buffer_of(communicator.instance(), owner);
+  const Ref<SendBuffer> buffer = buffer_serving(communicator);
   if (!buffer) {
     fail(ErrorClass::buffer, "a buffered send needs a buffer: call MPI_Buffer_attach first");
   }

@@ -13,9 +13,11 @@ class FinishedRequest final : public Request {
 
 }  // namespace
 
+Ref<Request> finished_request(const Status& status) { return make_ref<FinishedRequest>(status); }
+
 PointToPointState::PointToPointState(Instance& instance)
-    : sent_at_once(make_ref<FinishedRequest>(Status{})),
-      received_from_nobody(make_ref<FinishedRequest>(proc_null_status)),
+    : sent_at_once(finished_request({})),
+      received_from_nobody(finished_request(proc_null_status)),
       request_pool(sizeof(PooledRequest)),
       engine_(instance.engine) {}
 

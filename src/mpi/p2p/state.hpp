@@ -12,6 +12,9 @@ namespace shoal::mpi {
 
 class Request;
 
+// One that is complete from the start.
+Ref<Request> finished_request(const Status& status);
+
 class PointToPointState {
  public:
   // Uses only the instance's engine, so it may be made first.
@@ -31,6 +34,7 @@ class PointToPointState {
   std::int64_t unattended_sends = 0;
   // Requests that have ended because a peer was lost.
   std::uint64_t losses = 0;
+  std::uint32_t partitioned_sends = 0;  // ever made
   // The process's SendBuffer, which serves the communicators that have none.
   Ref<Object> attached_buffer;
 

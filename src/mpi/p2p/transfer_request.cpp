@@ -3,7 +3,17 @@
 namespace shoal::mpi {
 
 void TransferRequest::cancel() {
-  if (state_ == State::active) communicator_->engine().cancel(transfer_);
+  if (state_ != State::active) return;
+  communicator_->engine().cancel(transfer_);
+  if (sending_) finish_if_local(partner_);
+}
+
+// Programs count on one test to show the end of what a process does with itself.
+void TransferRequest::finish_if_local(int partner) {
+  engine::Engine& engine = communicator_->engine();
+  if (communicator_->remote_group()[partner] != engine.self()) return;
+  const Ref<Request> alive = this;
+  engine.wait_until([&] { return state_ != State::active; });
 }
 
 void TransferRequest::dispose() {

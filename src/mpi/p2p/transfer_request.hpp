@@ -23,11 +23,11 @@ class TransferRequest : public Request, private engine::Observer {
   void start_receive(const Buffer& buffer, int tag) {
     const Route route = route_from(partner_, tag, *communicator_);
     communicator_->engine().receive(transfer_, route.peer, route.envelope, buffer);
-    follow();
+    follow_receive();
   }
   void start_receive(const Buffer& buffer, engine::Message& claimed) {
     communicator_->engine().receive_claimed(transfer_, claimed, buffer);
-    follow();
+    follow_receive();
   }
 
   void cancel() override;
@@ -54,6 +54,13 @@ class TransferRequest : public Request, private engine::Observer {
     state_ = State::active;
     transfer_.observer = this;
   }
+  void follow_receive() {
+    follow();
+    if (transfer_.stage == engine::Transfer::Stage::streaming) [[unlikely]]
+      finish_if_local(transfer_.status.source);
+  }
+  // For a transfer that needs nothing more from the partner's program.
+  void finish_if_local(int partner);
   void abandon();
   void transfer_done(engine::Transfer& transfer) override;
   std::string failure_cause() const override;

@@ -24,6 +24,12 @@ class Bookmarks {
     }
     marks_[replaced_++ % marks_.size()] = {array, index};
   }
+  // After a call that may have ended all of them: the next array at that address is another.
+  void forget(const void* array) {
+    for (Mark& mark : marks_) {
+      if (mark.array == array) mark.index = 0;
+    }
+  }
 
  private:
   struct Mark {

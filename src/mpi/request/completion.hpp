@@ -210,6 +210,7 @@ template <RequestArray Array>
 void deliver_any(Instance& instance, Array& array, int found, int& index, Ending ending) {
   if (found == array.size()) {
     index = undefined;
+    instance.point_to_point->bookmarks.forget(array.address());
     return set_empty_status(array, 0);
   }
   index = found;
@@ -272,6 +273,7 @@ void wait_all(Instance& instance, Array& array) {
     return std::exchange(losses_seen, state.losses) != state.losses && detail::any_lost(array);
   });
   instance.engine.flush();
+  instance.point_to_point->bookmarks.forget(array.address());
   detail::deliver_all(array, Ending::end);
 }
 
@@ -288,6 +290,7 @@ void test_all(Instance& instance, Array& array, int& flag, Ending ending = Endin
     if (state.losses == 0 || !detail::any_lost(array)) return instance.engine.give_way();
   }
   instance.engine.flush();
+  state.bookmarks.forget(array.address());
   detail::deliver_all(array, ending);
 }
 
@@ -322,6 +325,7 @@ void test_some(Instance& instance, Array& array, int& count, int* indices,
                Ending ending = Ending::end) {
   instance.engine.advance();
   instance.engine.flush();
+  instance.point_to_point->bookmarks.forget(array.address());
   detail::deliver_some(array, count, indices, ending);
   if (count == 0) instance.engine.give_way();
 }

@@ -3,6 +3,7 @@
 // communicator is MPI_COMM_NULL.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <variant>
 #include <vector>
@@ -41,10 +42,21 @@ struct DistributedGraph {
   bool weighted = false;
 };
 
+// With whom a rank trades in a neighbourhood collective, by block. Some may be proc_null.
+struct Neighbours {
+  std::vector<int> sources;
+  std::vector<int> destinations;
+  bool on_grid = false;
+};
+
 // MPI_Topo_test reads Communicator::topology.
 struct Topology {
   std::variant<Cartesian, Graph, DistributedGraph> shape;
+  mutable std::optional<Neighbours> neighbours = {};  // from their first use on
 };
+
+// They last as long as the communicator.
+const Neighbours& neighbours_of(const Communicator& comm);
 
 const Cartesian& cartesian_of(const Communicator& comm);
 const Graph& graph_of(const Communicator& comm);

@@ -28,6 +28,8 @@ class Channel final : public transport::Channel, Watcher {
   Channel(Mapping memory, RingShape shape, Hub& hub, Reader& reader);
   ~Channel() override;
 
+  bool shares_memory() const override { return true; }
+
   bool write_whole(const void* head, Bytes body) override;
   std::optional<std::size_t> write(const void* head, Bytes body) override;
   Room reserve(const void* head, std::size_t bytes) override;

@@ -238,13 +238,17 @@ Count Model::extent() const {
   Count alignment = 1;
   for (const Entry& entry : entries) alignment = std::max(alignment, alignment_of(entry.basic));
   Count padded = data_end() - lower_bound();
+  for (const Count end : padded_ends) padded = std::max(padded, end - lower_bound());
   while (padded % alignment != 0) ++padded;
   return padded;
 }
 
 void Model::place(const Model& old, Count at, Count count) {
   const Count step = count > 1 ? old.extent() : 0;
+  const bool is_padded = !old.entries.empty() && old.upper_markers.empty();
+  const Count end = is_padded ? old.lower_bound() + old.extent() : 0;
   for (Count i = 0; i < count; ++i, at += step) {
+    if (is_padded) padded_ends.push_back(at + end);
     for (const Entry& entry : old.entries) entries.push_back({entry.basic, entry.at + at});
     for (const Count marker : old.lower_markers) lower_markers.push_back(marker + at);
     for (const Count marker : old.upper_markers) upper_markers.push_back(marker + at);

@@ -26,6 +26,7 @@ struct Model {
   std::vector<Entry> entries;
   Counts lower_markers;
   Counts upper_markers;
+  Counts padded_ends;  // of the elements that were placed
 
   Count size() const;
   Count lower_bound() const;

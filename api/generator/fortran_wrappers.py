@@ -1,0 +1,85 @@
+"""Writes the C++ of the Fortran library: what gfortran's calls arrive at."""
+
+from .fortran_signatures import Routine
+
+OPENING = """\
+// Generated from the tables in api/.
+#include "fortran/arguments.hpp"
+#include "fortran/callbacks.hpp"
+#include "fortran/sections.hpp"
+#include "fortran/symbols.hpp"
+
+namespace shoal::fortran {
+extern "C" {
+"""
+
+
+def old_symbols(routine: Routine) -> list[str]:
+    """The first is the definition's. Other compilers, and gfortran's flags, spell names so."""
+    if routine.is_large:
+        return []
+    names = [routine.name.lower()]
+    if any(each.sort == "base_output" for each in routine.dummies):
+        names.append(f"{names[0]}_cptr")
+    return [spelling for name in names for prefix in ("p", "")
+            for spelling in (f"{prefix}{name}_", f"{prefix}{name}__", f"{prefix}{name}",
+                             f"{prefix}{name}".upper())]
+
+
+def f08_symbols(routine: Routine) -> list[str]:
+    """MPICH has pmpir_ for pmpi_, and before 4.1 it had _large at the end for _c."""
+    if routine.is_old:
+        return []
+    names = [routine.f08_name.lower()]
+    if routine.is_large:
+        names.append(names[0].replace("_c_f08", "_f08") + "_large")
+    return [f"{prefix}{name.removeprefix('mpi')}_" for name in names
+            for prefix in ("pmpi", "mpi", "pmpir")]
+
+
+def call_with_descriptors(routine: Routine) -> tuple[list[str], list[str]]:
+    """Gives the statements before the call, and its arguments."""
+    statements, arguments = [], [each.passing for each in routine.arguments]
+    for place, dummy in enumerate(routine.arguments):
+        if dummy.sort != "buffer":
+            continue
+        name = dummy.name
+        if not routine.keeps_buffers:
+            way = "in" if dummy.is_input else "out"
+            arguments[place] = f"Copied({name}, Copied::{way})"
+        elif not dummy.is_whole:
+            arguments[place] = f'contiguous({name}, "{name} of {routine.name}")'
+        else:
+            count, datatype = arguments[place + 1:place + 3]
+            statements.append(f'const Described {name}_({name}, {count}, {datatype}, '
+                              f'"{name} of {routine.name}");')
+            arguments[place:place + 3] = [f"{name}_.base", f"{name}_.count({count})",
+                                          f"{name}_.type"]
+    return statements, arguments
+
+
+def wrapper(routine: Routine, symbols: list[str], is_f08: bool) -> str:
+    parameters = [("const Descriptor*" if is_f08 and each.is_choice else each.cxx_type)
+                  + f" {each.name}" for each in routine.dummies]
+    parameters += ["int* ierror"] * routine.has_ierror
+    parameters += [f"std::size_t {each.name}_length" for each in routine.dummies if each.is_string]
+    statements, arguments = (call_with_descriptors(routine) if is_f08
+                             else ([], [each.passing for each in routine.arguments]))
+    call = f"{routine.callee}({', '.join(arguments)})".replace("is_f08", str(is_f08).lower())
+    statements.append(f"return {call};" if routine.value_type
+                      else f"tell(ierror, {call});" if routine.has_ierror else f"{call};")
+    body = "".join(f"  {line}\n" for line in statements)
+    aliases = "".join(f"SHOAL_ALIAS({alias}, {symbols[0]});\n" for alias in symbols[1:])
+    return (f"SHOAL_EXPORT {routine.value_type or 'void'} {symbols[0]}({', '.join(parameters)}) "
+            f"{{\n{body}}}\n{aliases}")
+
+
+def wrappers(routines: list[Routine]) -> str:
+    parts = [OPENING]
+    for routine in routines:
+        old, new = old_symbols(routine), f08_symbols(routine)
+        # A handle of mpi_f08 is one INTEGER, and a missing ierror a null pointer.
+        if old and not any(each.is_choice or each.sort == "detached" for each in routine.dummies):
+            old, new = old + new, []
+        parts += [wrapper(routine, symbols, symbols is new) for symbols in (old, new) if symbols]
+    return "\n".join([*parts, "}\n}\n"])
