@@ -2,5 +2,5 @@
 foreach(name patterns bystander)
   add_executable(${name} ${name}.c)
   target_compile_options(${name} PRIVATE -O3)
-  target_link_libraries(${name} PRIVATE mpi_abi)
+  target_link_libraries(${name} PRIVATE mpi_abi Threads::Threads)
 endforeach()

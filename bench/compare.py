@@ -17,7 +17,7 @@ import operations
 import report
 from mpis import Mpi
 from report import Results
-from rows import LAUNCH, OPERATION, ROWS, SPAWN, Row, select
+from rows import LAUNCH, OPERATION, ROWS, SPAWN, THREADS, Row, select
 
 SOURCE = Path(__file__).with_name("patterns.c")
 CORES = 2
@@ -56,7 +56,7 @@ class Benchmark:
             return self.measure_operation(mpi, rows[0])
         group, ranks = rows[0].group, rows[0].ranks
         settings = (mpi.settings(mpi.spawns_only_by_tcp, crowded=True) if group is SPAWN
-                    else mpi.settings(group.tcp, crowded=ranks > CORES))
+                    else mpi.settings(group.tcp, crowded=ranks > CORES or group is THREADS))
         patterns = [] if group is LAUNCH else [row.pattern for row in rows]
         command: list[jobs.Word] = [
             mpi.mpiexec, *settings.flags, "-n", ranks, self.programs[mpi], *patterns]

@@ -8,7 +8,7 @@ from pathlib import Path
 from harness import jobs
 
 # GCC takes MPICH's MPI_STATUSES_IGNORE for an empty array, hence -w.
-COMPILE_FLAGS = ["-O3", "-w"]
+COMPILE_FLAGS = ["-O3", "-w", "-pthread"]
 
 
 @dataclass

@@ -156,28 +156,39 @@ static void solver_step(int bytes) {
   require(sum == size, "the solver went wrong");
 }
 
+#include "prepared_patterns.h"
+
 typedef struct {
   const char* name;
   void (*step)(int bytes);
   int bytes;
   int operations_per_step;
   int ranks;  // 0: any number
+  void (*prepare)(void);
+  void (*finish)(void);
 } Timed;
 
 static const Timed timed_patterns[] = {
-    {"oneway-8", round_trip, 8, 2, 2},
-    {"oneway-4k", round_trip, 4 * KiB, 2, 2},
-    {"oneway-64k", round_trip, 64 * KiB, 2, 2},
-    {"oneway-4m", round_trip, 4 * MiB, 2, 2},
-    {"strided-1m", strided_round_trip, MiB, 2, 2},
-    {"window", window_of_sends, 8, window, 2},
-    {"posted", posted_receives, 8, posted, 2},
-    {"barrier", barrier, 0, 1, 0},
-    {"allreduce-8", allreduce, 8, 1, 0},
-    {"allreduce-1m", allreduce, MiB, 1, 0},
-    {"reduce-scatter-1m", reduce_scatter, MiB, 1, 0},
-    {"alltoall-64k", alltoall, 64 * KiB, 1, 0},
-    {"solver", solver_step, 8, 1, 0},
+    {"oneway-8", round_trip, 8, 2, 2, NULL, NULL},
+    {"oneway-4k", round_trip, 4 * KiB, 2, 2, NULL, NULL},
+    {"oneway-64k", round_trip, 64 * KiB, 2, 2, NULL, NULL},
+    {"oneway-4m", round_trip, 4 * MiB, 2, 2, NULL, NULL},
+    {"strided-1m", strided_round_trip, MiB, 2, 2, NULL, NULL},
+    {"window", window_of_sends, 8, window, 2, NULL, NULL},
+    {"posted", posted_receives, 8, posted, 2, NULL, NULL},
+    {"barrier", barrier, 0, 1, 0, NULL, NULL},
+    {"allreduce-8", allreduce, 8, 1, 0, NULL, NULL},
+    {"allreduce-1m", allreduce, MiB, 1, 0, NULL, NULL},
+    {"reduce-scatter-1m", reduce_scatter, MiB, 1, 0, NULL, NULL},
+    {"alltoall-64k", alltoall, 64 * KiB, 1, 0, NULL, NULL},
+    {"solver", solver_step, 8, 1, 0, NULL, NULL},
+    {"put-8", put, 8, 1, 2, allocate_window, free_window},
+    {"get-8", get, 8, 1, 2, allocate_window, free_window},
+    {"accumulate-8", accumulate, 8, 1, 2, allocate_window, free_window},
+    {"put-8-created", put, 8, 1, 2, create_window, free_window},
+    {"write-strided-4m", write_together, 4 * MiB, 1, 0, open_file, close_file},
+    {"two-threads", windows_of_two_threads, 8, 2 * windows_per_thread* window, 2,
+     duplicate_for_threads, free_threads_comms},
 };
 
 // The slowest rank's seconds. Agreeing on them also lines the ranks up for the next batch.
@@ -220,7 +231,9 @@ static double measure_timed(const Timed* pattern) {
   MPI_Type_vector(MiB / sizeof(double), 1, 2, MPI_DOUBLE, &every_other_double);
   MPI_Type_commit(&every_other_double);
 
+  if (pattern->prepare) pattern->prepare();
   const double microseconds = median_microseconds(pattern);
+  if (pattern->finish) pattern->finish();
 
   MPI_Type_free(&every_other_double);
   free(outgoing);
@@ -354,7 +367,12 @@ static double measure(const char* name) {
 }
 
 int main(int argc, char** argv) {
-  MPI_Init(&argc, &argv);
+  // Threads cost every call something, so only their own job asks for them.
+  const int level =
+      argc > 1 && strcmp(argv[1], "two-threads") == 0 ? MPI_THREAD_MULTIPLE : MPI_THREAD_SINGLE;
+  int provided = MPI_THREAD_SINGLE;
+  MPI_Init_thread(&argc, &argv, level, &provided);
+  require(provided >= level, "this MPI has no threads");
   program = argv[0];
   MPI_Comm parent = MPI_COMM_NULL;
   MPI_Comm_get_parent(&parent);

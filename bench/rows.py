@@ -31,6 +31,9 @@ class Row:
 SHM = Group("shm", "2 ranks, shared memory", "µs", rounds=9)
 TCP = Group("tcp", "2 ranks, TCP on loopback", "µs", rounds=9, tcp=True)
 CROWDED = Group("crowded", "8 ranks on 2 cores", "µs", rounds=3)
+RMA = Group("rma", "one-sided, 2 ranks, shared memory", "µs", rounds=9)
+FILE = Group("file", "a file in memory, 2 ranks", "µs", rounds=9)
+THREADS = Group("threads", "2 ranks of 2 threads on 2 cores", "µs", rounds=5)
 LAUNCH = Group("launch", "whole mpiexec run", "ms", rounds=3, one_job=False)
 SPAWN = Group("spawn", "spawning", "ms", rounds=3, one_job=False)
 MEMORY = Group("memory", "receiver's peak memory", "MiB", rounds=1, one_job=False)
@@ -59,6 +62,12 @@ ROWS = [
       for pattern in ("oneway-8", "oneway-64k", "oneway-4m", "window")),
     *(Row(CROWDED, pattern, TIMED[pattern], ranks=8)
       for pattern in ("barrier", "allreduce-8", "alltoall-64k", "solver")),
+    Row(RMA, "put-8", "MPI_Put of 8 B and a flush, in a window from MPI_Win_allocate"),
+    Row(RMA, "get-8", "the same with MPI_Get"),
+    Row(RMA, "accumulate-8", "the same with MPI_Accumulate, a sum of one double"),
+    Row(RMA, "put-8-created", "MPI_Put of 8 B and a flush, in a window from MPI_Win_create"),
+    Row(FILE, "write-strided-4m", "collective write of 4 MiB each, in turns of 256 B"),
+    Row(THREADS, "two-threads", "per message, windows of 64 MPI_Isend of 8 B from each thread"),
     Row(LAUNCH, "2", "2 ranks"),
     Row(LAUNCH, "32", "32 ranks", ranks=32),
     Row(SPAWN, "cycle", "a rank spawns another, merges and disconnects", ranks=1),
