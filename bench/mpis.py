@@ -9,6 +9,7 @@ from harness import jobs
 
 # GCC takes MPICH's MPI_STATUSES_IGNORE for an empty array, hence -w.
 COMPILE_FLAGS = ["-O3", "-w", "-pthread"]
+SYSTEM_COMPILER = {"MPICH_CC": "cc", "OMPI_CC": "cc"}
 
 
 @dataclass
@@ -26,11 +27,17 @@ class Mpi:
         self.mpiexec = mpiexec
         self.prefix = mpiexec.parents[1]
         self.name = name
+        self.mpicc = mpiexec.with_name(mpiexec.name.replace("mpiexec", "mpicc"))
+
+    def can_build(self) -> bool:
+        """A package that only runs programs may bring an mpicc, but no header."""
+        return self.mpicc.exists() and jobs.run(
+            [self.mpicc, "-E", "-xc", "-"], input="#include <mpi.h>\n", check=False,
+            env=SYSTEM_COMPILER).returncode == 0
 
     def build(self, source: Path, program: Path) -> None:
-        mpicc = self.mpiexec.with_name(self.mpiexec.name.replace("mpiexec", "mpicc"))
-        jobs.run([mpicc, *COMPILE_FLAGS, source, "-o", program, f"-Wl,-rpath,{self.prefix}/lib"],
-                 env={"MPICH_CC": "cc", "OMPI_CC": "cc"})
+        jobs.run([self.mpicc, *COMPILE_FLAGS, source, "-o", program,
+                  f"-Wl,-rpath,{self.prefix}/lib"], env=SYSTEM_COMPILER)
 
     def settings(self, tcp: bool, crowded: bool) -> Settings:
         return Settings()
@@ -67,6 +74,9 @@ class Mpich(Mpi):
 
 class IntelMpi(Mpi):
     spawns_only_by_tcp = True
+
+    def can_build(self) -> bool:
+        return True
 
     def build(self, source: Path, program: Path) -> None:
         """Its run-time package has no header, but its ABI is MPICH's."""
@@ -105,9 +115,10 @@ def identify(path: Path, name: str | None = None) -> Mpi:
 
 
 def installed() -> list[Mpi]:
-    """The MPIs on PATH, under the plain name or Debian's, other than Shoal."""
+    """The other MPIs on PATH that can build a program, under the plain name or Debian's."""
     found: dict[Path, Path] = {}
     for name in ("mpiexec.mpich", "mpiexec.openmpi", "mpiexec"):
         if path := shutil.which(name):
             found.setdefault(Path(path).resolve(), Path(path))
-    return [mpi for mpi in map(identify, found.values()) if not isinstance(mpi, Shoal)]
+    return [mpi for mpi in map(identify, found.values())
+            if not isinstance(mpi, Shoal) and mpi.can_build()]
