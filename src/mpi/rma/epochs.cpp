@@ -22,7 +22,8 @@ SideChannel posts_of(const Communicator& comm) {
 }  // namespace
 
 void Window::require_passive_epoch() const {
-  if (!has_passive_epoch()) fail(ErrorClass::rma_sync, "the window is not locked");
+  if (!has_passive_epoch() && null_locks_ == 0)
+    fail(ErrorClass::rma_sync, "the window is not locked");
 }
 
 void Window::require_no_access_epoch(bool locks_may_be_held) const {
@@ -48,7 +49,8 @@ void Window::open_epoch_at(Target& at) {
   // Another thread may be taking the lock.
   comm_->engine().wait_until([&] { return at.epoch != Epoch::locking; });
   if (at.epoch == Epoch::locked) return;
-  if (locked_all_) return take_lock(at, LockType::shared, !locked_all_->no_check);
+  // This rank holds other locks of the epoch, so to queue behind one who waits could close a cycle.
+  if (locked_all_) return take_lock(at, LockType::shared, *locked_all_, true);
   if (!fenced_) {
     fail(ErrorClass::rma_sync,
          "no epoch is open for that target: call MPI_Win_fence, MPI_Win_start or MPI_Win_lock "
@@ -164,12 +166,13 @@ bool Window::test() {
 
 // Passive targets.
 
-void Window::take_lock(Target& at, LockType type, bool needed) {
+void Window::take_lock(Target& at, LockType type, Asserted asserted, bool passes_queue) {
+  const bool needed = !asserted.no_check;
   fenced_ = false;
   at.epoch = Epoch::locking;
   at.held.reset();
   try {
-    if (needed) at.lock(type);
+    if (needed) at.lock(type, passes_queue);
   } catch (const Error&) {
     at.epoch = Epoch::none;
     comm_->engine().notify();
@@ -182,15 +185,21 @@ void Window::take_lock(Target& at, LockType type, bool needed) {
 
 void Window::lock(LockType type, int rank, Asserted asserted) {
   require_no_access_epoch(true);
-  if (rank == proc_null) return;
+  if (rank == proc_null) {
+    ++null_locks_;
+    return;
+  }
   Target& at = target(rank);
   if (at.epoch != Epoch::none) fail(ErrorClass::rma_sync, "rank {} is locked already", rank);
-  take_lock(at, type, !asserted.no_check);
+  take_lock(at, type, asserted);
   ++locks_;
 }
 
 void Window::unlock(int rank) {
-  if (rank == proc_null) return;
+  if (rank == proc_null) {
+    null_locks_ -= null_locks_ > 0;
+    return;
+  }
   Target& at = target(rank);
   if (at.epoch != Epoch::locked || locked_all_) {
     fail(ErrorClass::rma_sync, "MPI_Win_lock has not been called for rank {}", rank);
@@ -206,10 +215,11 @@ void Window::unlock(int rank) {
 void Window::lock_all(Asserted asserted) {
   require_no_access_epoch();
   locked_all_ = asserted;
-  for (int rank = 0; rank < (flavor_ == Flavor::shared ? comm_->size() : 0); ++rank) {
-    open_epoch_at(target(rank));
+  if (flavor_ != Flavor::shared)
+    return take_lock(target(comm_->rank()), LockType::shared, asserted);
+  for (int rank = 0; rank < comm_->size(); ++rank) {
+    take_lock(target(rank), LockType::shared, asserted);
   }
-  open_epoch_at(target(comm_->rank()));
 }
 
 void Window::unlock_all() {

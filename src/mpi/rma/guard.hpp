@@ -13,11 +13,11 @@ enum class LockType : std::uint8_t { shared, exclusive };
 
 class Guard {
  public:
-  // The lock of MPI_Win_lock. Only the server takes it while others are queued there.
-  bool try_lock(LockType type, bool from_queue = false) {
+  // The lock of MPI_Win_lock.
+  bool try_lock(LockType type, bool passes_queue) {
     const bool is_exclusive = type == LockType::exclusive;
     const std::uint32_t in_the_way =
-        (is_exclusive ? ~queued : exclusive) | (from_queue ? 0 : queued);
+        (is_exclusive ? ~queued : exclusive) | (passes_queue ? 0 : queued);
     std::uint32_t word = lock_.load(std::memory_order_relaxed);
     while ((word & in_the_way) == 0) {
       // Pairs with unlock().

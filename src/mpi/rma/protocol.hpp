@@ -52,7 +52,7 @@ struct Command {
   std::uint8_t op = 0;
   std::uint8_t element = no_type;
   std::uint8_t index_element = no_type;
-  std::uint8_t unused = 0;
+  bool passes_queue = false;  // a lock that waits only for one who holds it exclusively
   // With none, one Run follows instead. A small put then fits a cache line.
   std::uint16_t runs = 0;
 };

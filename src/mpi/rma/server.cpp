@@ -21,16 +21,20 @@ void Server::stop() {
 }
 
 void Server::open_range(Count offset, Count bytes) {
+  if (bytes == 0) {
+    empty_ranges_.insert(offset);
+    return;
+  }
   const auto next = ranges_.lower_bound(offset);
   if ((next != ranges_.end() && next->first < offset + bytes) ||
-      (next != ranges_.begin() && std::prev(next)->second > offset && bytes > 0)) {
+      (next != ranges_.begin() && std::prev(next)->second > offset)) {
     fail(ErrorClass::rma_attach, "the memory overlaps some that is attached already");
   }
   ranges_.emplace(offset, offset + bytes);
 }
 
 void Server::close_range(Count offset) {
-  if (ranges_.erase(offset) == 0) {
+  if (!empty_ranges_.extract(offset) && ranges_.erase(offset) == 0) {
     fail(ErrorClass::rma_attach, "no memory is attached at {:#x}", offset);
   }
 }
@@ -103,7 +107,7 @@ void Server::obey() {
       return send(mail_.take(0), origin, Tag::answer, datatype::plain_bytes(&refusal, bytes));
     }
     case Kind::lock:
-      applicants_.push_back({origin, command.lock});
+      applicants_.push_back({origin, command.lock, command.passes_queue});
       guard_.note_queue(true);
       return grant_locks();
     case Kind::unlock: guard_.unlock(command.lock); return grant_locks();
@@ -179,9 +183,13 @@ void Server::refuse(const Command& command, int origin) {
 
 // In the order of asking, so that no stream of sharers starves one who wants it alone.
 void Server::grant_locks() {
-  while (!applicants_.empty() && guard_.try_lock(applicants_.front().type, true)) {
-    const int origin = applicants_.front().origin;
-    applicants_.pop_front();
+  for (std::size_t place = 0; place < applicants_.size();) {
+    const auto [origin, type, passes_queue] = applicants_[place];
+    if ((place > 0 && !passes_queue) || !guard_.try_lock(type, true)) {
+      ++place;
+      continue;
+    }
+    applicants_.erase(applicants_.begin() + static_cast<std::ptrdiff_t>(place));
     if (applicants_.empty()) guard_.note_queue(false);
     send(mail_.take(0), origin, Tag::grant, {});
   }

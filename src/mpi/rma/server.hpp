@@ -35,6 +35,7 @@ class Server final : engine::Observer {
   struct Applicant {
     int origin;
     LockType type;
+    bool passes_queue;
   };
 
   void listen();
@@ -60,7 +61,8 @@ class Server final : engine::Observer {
   std::byte* const base_;
   Guard& guard_;
   const Segment* const lent_;
-  std::map<Count, Count> ranges_;  // where each ends, by its offset
+  std::map<Count, Count> ranges_;      // where each ends, by its offset
+  std::multiset<Count> empty_ranges_;  // which may lie anywhere, also within others
   std::deque<Applicant> applicants_;
   std::set<int> refused_;  // origins that have yet to hear of a command that was out of range
   std::unique_ptr<std::byte[]> command_;

@@ -150,9 +150,9 @@ void Target::expect_data(const Operation& operation, Count position, Count bytes
 
 // Synchronisation.
 
-void Target::lock(LockType type) {
-  if (const View* direct = view(); direct && direct->guard->try_lock(type)) return;
-  tell({.kind = Command::Kind::lock, .lock = type});
+void Target::lock(LockType type, bool passes_queue) {
+  if (const View* direct = view(); direct && direct->guard->try_lock(type, passes_queue)) return;
+  tell({.kind = Command::Kind::lock, .lock = type, .passes_queue = passes_queue});
   engine::Transfer grant;
   mail_.receive(grant, rank_, Tag::grant, {});
   mail_.engine.wait(grant);

@@ -51,7 +51,7 @@ class Target final : engine::Observer {
   // By commands. It may wait, if too much is under way.
   void issue(const Operation& operation);
 
-  void lock(LockType type);
+  void lock(LockType type, bool passes_queue);
   // In two steps, as a flush is: finish_flush() follows.
   void start_unlock(LockType type);
 

@@ -122,7 +122,7 @@ class Window final : public Answerable, public ListNode<Window> {
   void issue(const Place& place, Count bytes, Directly directly, Describe describe);
   Target& target_in_epoch(int rank);
   void open_epoch_at(Target& at);
-  void take_lock(Target& at, LockType type, bool needed);
+  void take_lock(Target& at, LockType type, Asserted asserted, bool passes_queue = false);
   Target& locked_target(int rank);
   std::vector<int> ranks_of(const Group& group) const;
   bool is_exposure_over();
@@ -148,6 +148,7 @@ class Window final : public Answerable, public ListNode<Window> {
   bool fenced_ = false;      // a fence has opened an epoch
   bool fence_used_ = false;  // and that epoch has an operation
   int locks_ = 0;
+  int null_locks_ = 0;  // on MPI_PROC_NULL
   std::optional<Asserted> locked_all_;
   std::optional<std::vector<int>> access_group_;
   std::optional<std::vector<int>> exposure_group_;
