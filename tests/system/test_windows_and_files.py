@@ -1,11 +1,12 @@
 """Windows and open files, through moves and a restart."""
 
+import fcntl
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import jobs
+from harness import jobs, sandbox
 
 NAMES = ["node1", "node2", "node3"]
 
@@ -89,6 +90,30 @@ def test_shared_memory_across_hosts_is_refused(site):
     job = site.start("-hosts", "node1,node2", site.program("windows_and_files"), "shared")
     result = job.wait(None)
     assert result.returncode != 0 and "ranks 0 and 1 are on different hosts" in result.stderr
+
+
+def test_on_nfs_a_write_locks_its_bytes_and_no_others(mpiexec, mpicc, tmp_path):
+    program = mpicc("""
+        #include <mpi.h>
+        int main(int argc, char** argv) {
+          MPI_Init(&argc, &argv);
+          MPI_File file;
+          MPI_File_set_errhandler(MPI_FILE_NULL, MPI_ERRORS_ARE_FATAL);
+          MPI_File_open(MPI_COMM_SELF, argv[1], MPI_MODE_WRONLY, MPI_INFO_NULL, &file);
+          MPI_File_write(file, "ab", 2, MPI_CHAR, MPI_STATUS_IGNORE);
+          MPI_File_write(file, "cd", 2, MPI_CHAR, MPI_STATUS_IGNORE);
+          MPI_File_close(&file);
+          return MPI_Finalize();
+        }""")
+    path = tmp_path / "data"
+    with path.open("w+b", buffering=0) as file:
+        fcntl.lockf(file, fcntl.LOCK_EX, 1, 2)
+        job = mpiexec.start("-n", 1, program, f"nfs:{path}")
+        awaited = f":{path.stat().st_ino} 2 3"
+        sandbox.wait_until(lambda: awaited in Path("/proc/locks").read_text())
+        assert file.read() == b"ab"
+    assert jobs.finish(job).returncode == 0
+    assert path.read_bytes() == b"abcd"
 
 
 def test_hdf5_reads_back_what_it_wrote_before_a_move(site, sanitized):

@@ -6,6 +6,26 @@
 #include "mpi/p2p/state.hpp"
 
 namespace shoal::mpi::io {
+namespace {
+
+bool is_collective(Way way) {
+  return way == Way::at_all || way == Way::own_all || way == Way::ordered;
+}
+
+// For a read that the end of the file cut short within an item: decodes that item's whole elements,
+// if they are all of one type, and gives their size in memory.
+Count decode_rest(const Representation& form, std::span<std::byte> rest, const Buffer& to,
+                  Count position) {
+  const datatype::Datatype* element = datatype::element_of(*to.type);
+  if (rest.empty() || !element || element->size() != element->extent()) return 0;
+  const Count count = std::ssize(rest) / form.bytes_of(*element);
+  std::vector<std::byte> decoded(count * element->size());
+  if (count > 0) form.decode(rest.data(), {decoded.data(), count, element});
+  datatype::unpack(to, position, decoded.data(), std::ssize(decoded));
+  return std::ssize(decoded);
+}
+
+}  // namespace
 
 // A lock on rank 0's part of the window. It is the process's, so its threads take turns.
 class File::Turn {
@@ -51,6 +71,14 @@ Count File::advance_shared(Count etypes) {
 
 Count File::shared_position() { return advance_shared(0); }
 
+Count File::size() {
+  std::optional<Turn> turn;
+  if (is_atomic_) turn.emplace(*this, rma::LockType::shared, rma::Asserted{});
+  Count bytes = 0;
+  comm().engine().outside([&] { bytes = storage_.size(); });
+  return bytes;
+}
+
 // Moves the pointer that the access uses, and says where the access starts.
 Count File::claim(const Access& access, Count etypes) {
   switch (access.way) {
@@ -79,6 +107,13 @@ Count File::transfer(const Share& share, bool collective) {
   return access_alone(comm().engine(), storage_, share);
 }
 
+// A rank whose conversion has failed must not leave the others waiting.
+void File::attend_idly(const Access& access, const View& view) {
+  if (!is_collective(access.way)) return;
+  claim(access, 0);
+  transfer({access.direction, view, 0, {}}, true);
+}
+
 void File::access(const Access& access, Status& status) {
   const auto& [direction, way, buffer, offset] = access;
   if (direction == Direction::write) require_writing();
@@ -91,7 +126,16 @@ void File::access(const Access& access, Status& status) {
   const Ref<const View> view = view_;
   const Ref<const datatype::Datatype> type = buffer.type;
   const Representation& form = view->representation;
-  const Ref<const datatype::Datatype> in_file = representations_.lay_out(*type, form);
+  const auto calling_program = [&](const auto& step) {
+    try {
+      return step();
+    } catch (...) {
+      attend_idly(access, *view);
+      throw;
+    }
+  };
+  const Ref<const datatype::Datatype> in_file =
+      calling_program([&] { return representations_.lay_out(*type, form); });
   const Count bytes = view->is_empty() ? 0 : datatype::packed_size(buffer.count, *in_file);
   if (bytes > 0 && bytes % view->etype_bytes != 0) {
     fail(ErrorClass::io, "the data has {} bytes, which is no multiple of the etype's {}", bytes,
@@ -103,16 +147,22 @@ void File::access(const Access& access, Status& status) {
     fail(ErrorClass::conversion, "the data has another size in the file, but nothing converts it");
   }
   std::vector<std::byte> converted(converts ? bytes : 0);
-  if (converts && direction == Direction::write) form.encode(buffer, converted.data());
+  if (converts && direction == Direction::write) {
+    calling_program([&] { form.encode(buffer, converted.data()); });
+  }
 
   const Count start = claim(access, bytes > 0 ? bytes / view->etype_bytes : 0);
   const Buffer data = converts || bytes == 0 ? Buffer{converted.data(), bytes} : buffer;
-  status.bytes = transfer({direction, *view, view->checked_position(start, bytes), data},
-                          way == Way::at_all || way == Way::own_all || way == Way::ordered);
+  status.bytes =
+      transfer({direction, *view, view->checked_position(start, bytes), data}, is_collective(way));
   if (!converts) return;
   const Buffer whole{buffer.base, status.bytes / in_file->size(), buffer.type};
+  const std::span rest =
+      std::span(converted).first(status.bytes).last(status.bytes % in_file->size());
   status.bytes = whole.bytes();
-  if (direction == Direction::read && whole.count > 0) form.decode(converted.data(), whole);
+  if (direction == Direction::write) return;
+  if (whole.count > 0) form.decode(converted.data(), whole);
+  status.bytes += decode_rest(form, rest, buffer, whole.bytes());
 }
 
 Ref<Request> File::start(Access started) {

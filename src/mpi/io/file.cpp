@@ -63,7 +63,7 @@ Ref<File> File::open(Communicator& parent, std::string_view name, Mode mode, con
     file->set_hints(hints);
     file->hints_.set("filename", name.substr(0, Info::value_length_max));
     const std::string* permissions = hints ? hints->find("file_perm") : nullptr;
-    file->open_storage(path_of(name), permissions ? number_or(*permissions, 0666, 8) : 0666);
+    file->open_storage(name, permissions ? number_or(*permissions, 0666, 8) : 0666);
   } catch (const Error&) {
     file->window_->abandon();
     throw;
@@ -72,19 +72,19 @@ Ref<File> File::open(Communicator& parent, std::string_view name, Mode mode, con
 }
 
 // Rank 0 goes first, so that only one creates the file.
-void File::open_storage(const std::string& path, mode_t permissions) {
+void File::open_storage(std::string_view name, mode_t permissions) {
   const int flags = mode_.read_only ? O_RDONLY : mode_.write_only ? O_WRONLY : O_RDWR;
   const int creating = mode_.create ? O_CREAT | (mode_.exclusive ? O_EXCL : 0) : 0;
   engine::Engine& engine = comm().engine();
   position_ = by_first_rank(comm(), [&] {
-    engine.outside([&] { storage_.open(path, flags | creating, permissions); });
+    engine.outside([&] { storage_.open(name, flags | creating, permissions); });
     return shared_position_ = mode_.append ? size() : 0;
   });
   all_or_none(comm(), [&] {
-    if (comm().rank() != 0) engine.outside([&] { storage_.open(path, flags, 0); });
+    if (comm().rank() != 0) engine.outside([&] { storage_.open(name, flags, 0); });
   });
   // The program may change its folder meanwhile.
-  if (mode_.delete_on_close) doomed_path_ = std::filesystem::absolute(path);
+  if (mode_.delete_on_close) doomed_path_ = std::filesystem::absolute(path_of(name));
 }
 
 void File::close() {
@@ -112,12 +112,6 @@ void File::require_seeking() const {
 
 void File::require_no_split() const {
   if (split_) fail(ErrorClass::io, "a split collective on the file has not been ended");
-}
-
-Count File::size() const {
-  Count bytes = 0;
-  comm().engine().outside([&] { bytes = storage_.size(); });
-  return bytes;
 }
 
 void File::set_size(Count bytes) {
@@ -200,7 +194,7 @@ Count File::position() const {
   return position_;
 }
 
-Count File::sought(Count current, Count offset, Whence whence) const {
+Count File::sought(Count current, Count offset, Whence whence) {
   Count from = whence == Whence::current ? current : 0;
   if (whence == Whence::end && !view_->is_empty()) {
     from = (view_->position_of(size()) + view_->etype_bytes - 1) / view_->etype_bytes;

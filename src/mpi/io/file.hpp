@@ -47,7 +47,7 @@ class File final : public Answerable {
   bool is_atomic() const { return is_atomic_; }
   Ref<Info> hints() const { return hints_.to_info(); }
 
-  Count size() const;
+  Count size();
   void set_size(Count bytes);
   void preallocate(Count bytes);
   void sync();
@@ -82,14 +82,15 @@ class File final : public Answerable {
   class Turn;
 
   File(Mode mode, ErrorHandler& handler, const Representations& representations);
-  void open_storage(const std::string& path, mode_t permissions);
+  void open_storage(std::string_view name, mode_t permissions);
   void require_writing() const;
   void require_seeking() const;
   void require_no_split() const;
-  Count sought(Count current, Count offset, Whence whence) const;
+  Count sought(Count current, Count offset, Whence whence);
   Count advance_shared(Count etypes);
   Count claim(const Access& access, Count etypes);
   Count transfer(const Share& share, bool collective);
+  void attend_idly(const Access& access, const View& view);
 
   const Mode mode_;
   const Representations& representations_;

@@ -1,6 +1,9 @@
 #include "mpi/io/storage.hpp"
 
+#include <fcntl.h>
+#include <linux/magic.h>
 #include <sys/stat.h>
+#include <sys/vfs.h>
 
 #include <algorithm>
 #include <cerrno>
@@ -58,12 +61,39 @@ void delete_file(const std::string& path) {
   if (::unlink(path.c_str()) != 0) fail_on_file("delete", path);
 }
 
-void Storage::open(const std::string& path, int flags, mode_t permissions) {
-  path_ = path;
+// An NFS client caches data, and widens a write to whole pages, which undoes what other hosts wrote
+// there. Under a lock it does not widen; locking drops its cache, and unlocking writes it back.
+class Storage::RangeLock {
+ public:
+  RangeLock(const Storage& storage, short type, Count offset, Count bytes)
+      : file_(storage.needs_locks_ && bytes > 0 ? storage.file_.get() : -1) {
+    range_.l_start = offset;
+    range_.l_len = bytes;
+    if (!set(type)) fail_on_file("lock a part of", storage.path_);
+  }
+  RangeLock(const RangeLock&) = delete;
+  ~RangeLock() { set(F_UNLCK); }
+
+ private:
+  bool set(short type) {
+    range_.l_type = type;
+    return file_ < 0 || TEMP_FAILURE_RETRY(::fcntl(file_, F_OFD_SETLKW, &range_)) == 0;
+  }
+
+  const int file_;
+  struct flock range_ {};
+};
+
+void Storage::open(std::string_view name, int flags, mode_t permissions) {
+  const std::string& path = path_ = path_of(name);
   file_.reset(TEMP_FAILURE_RETRY(::open(path.c_str(), flags | O_CLOEXEC, permissions)));
   struct stat status {};
   if (!file_ || ::fstat(file_.get(), &status) != 0) fail_on_file("open", path);
   if (S_ISDIR(status.st_mode)) fail_on_file("open", path, EISDIR);
+  struct statfs system {};
+  if (::fstatfs(file_.get(), &system) != 0) fail_on_file("open", path);
+  const bool is_nfs = system.f_type == NFS_SUPER_MAGIC || lower_case(name).starts_with("nfs:");
+  needs_locks_ = is_nfs && (flags & O_ACCMODE) != O_RDONLY;
 }
 
 // A network file system may report a failed write only now.
@@ -72,9 +102,11 @@ void Storage::close() {
 }
 
 Count Storage::size() const {
-  struct stat status {};
-  if (::fstat(file_.get(), &status) != 0) fail_on_file("get the size of", path_);
-  return status.st_size;
+  struct statx status {};
+  if (::statx(file_.get(), "", AT_EMPTY_PATH | AT_STATX_FORCE_SYNC, STATX_SIZE, &status) != 0) {
+    fail_on_file("get the size of", path_);
+  }
+  return static_cast<Count>(status.stx_size);
 }
 
 void Storage::resize(Count bytes) const {
@@ -93,6 +125,7 @@ void Storage::sync() const {
 }
 
 Count Storage::read(Count offset, std::byte* to, Count bytes) const {
+  const RangeLock lock(*this, F_RDLCK, offset, bytes);
   Count done = 0;
   while (done < bytes) {
     const Count got =
@@ -105,6 +138,7 @@ Count Storage::read(Count offset, std::byte* to, Count bytes) const {
 }
 
 void Storage::write(Count offset, const std::byte* from, Count bytes) const {
+  const RangeLock lock(*this, F_WRLCK, offset, bytes);
   for (Count done = 0; done < bytes;) {
     const Count put =
         TEMP_FAILURE_RETRY(::pwrite(file_.get(), from + done, bytes - done, offset + done));

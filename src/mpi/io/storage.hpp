@@ -15,7 +15,8 @@ void delete_file(const std::string& path);
 
 class Storage {
  public:
-  void open(const std::string& path, int flags, mode_t permissions);
+  // `name` may have a prefix.
+  void open(std::string_view name, int flags, mode_t permissions);
   void close();
 
   Count size() const;
@@ -30,11 +31,14 @@ class Storage {
   void write(const View& view, Count position, const Buffer& from) const;
 
  private:
+  class RangeLock;
+
   Count read_stream(const View& view, Count position, std::byte* to, Count bytes) const;
   void write_stream(const View& view, Count position, const std::byte* from, Count bytes) const;
 
   Fd file_;
   std::string path_;
+  bool needs_locks_ = false;
 };
 
 }  // namespace shoal::mpi::io

@@ -233,7 +233,9 @@ Count access_together(Communicator& comm, const Storage& storage, const Share& o
   if (!needs_aggregators(all)) return access_alone(comm.engine(), storage, own);
   Count bytes = own.data.bytes();
   if (own.direction == Direction::read) {
-    bytes = std::clamp<Count>(own.view.position_of(storage.size()) - own.position, 0, bytes);
+    Count file_bytes = 0;
+    comm.engine().outside([&] { file_bytes = storage.size(); });
+    bytes = std::clamp<Count>(own.view.position_of(file_bytes) - own.position, 0, bytes);
   }
   TwoPhases(comm, storage, own, bytes, all[0].buffering)
       .run(std::ranges::min(all, {}, &Outline::begin).begin);

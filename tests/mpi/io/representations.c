@@ -27,6 +27,18 @@ static void external32(MPI_File file, const char* path) {
   MPI_File_read_at_all(file, 0, values, 3, MPI_LONG, &status);
   CHECK_EQ(count_in(&status, MPI_LONG), 2);
   CHECK(values[0] == 0x01020300 + world_rank() && values[1] == -2 && values[2] == 7);
+
+  // The file ends within the only item.
+  MPI_Datatype alternate;
+  MPI_Type_vector(3, 1, 2, MPI_LONG, &alternate);
+  MPI_Type_commit(&alternate);
+  long spread[5] = {5, 5, 5, 5, 5};
+  MPI_File_read_at(file, 0, spread, 1, alternate, &status);
+  int elements = 0;
+  MPI_Get_elements(&status, alternate, &elements);
+  CHECK_EQ(elements, 2);
+  CHECK(spread[0] == values[0] && spread[1] == 5 && spread[2] == -2 && spread[4] == 5);
+  MPI_Type_free(&alternate);
 }
 
 static int to_digits(void* buffer, MPI_Datatype type, int count, void* file, MPI_Offset first,
@@ -66,6 +78,14 @@ static void digits(MPI_File file, const char* path) {
 
   MPI_File_set_errhandler(file, MPI_ERRORS_RETURN);
   CHECK_CLASS(MPI_File_write(file, (int[]){10}, 1, MPI_INT, MPI_STATUS_IGNORE), MPI_ERR_CONVERSION);
+
+  // One rank's conversion fails, and the others still write.
+  MPI_Barrier(MPI_COMM_WORLD);
+  const int digit = world_rank() == 0 ? 10 : 7;
+  const int code = MPI_File_write_at_all(file, world_rank(), &digit, 1, MPI_INT, MPI_STATUS_IGNORE);
+  CHECK_CLASS(code, world_rank() == 0 ? MPI_ERR_CONVERSION : MPI_SUCCESS);
+  read_plainly(path, text, sizeof text);
+  CHECK(memcmp(text, "07", 2) == 0);
 }
 
 int main(int argc, char** argv) {
