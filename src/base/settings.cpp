@@ -53,7 +53,7 @@ void store_cpu_baseline(Settings& settings, std::string_view value) {
   settings.cpu_baseline = static_cast<int>(name - names.begin());
 }
 
-constexpr std::array<SettingInfo, 15> table{{
+constexpr std::array<SettingInfo, 16> table{{
     {"SHOAL_TRANSPORTS", nullptr, "shm,tcp",
      "The transports allowed. `tcp` alone is used even within a host.", store_transports},
     {"SHOAL_NETMASK", "MPICH_NETMASK", "",
@@ -99,6 +99,11 @@ constexpr std::array<SettingInfo, 15> table{{
      "Where `mpiexec` keeps the names of `MPI_Publish_name` for the user's other jobs. By default "
      "it is `/tmp/shoal-names-UID`; a shared folder serves jobs that start on different hosts.",
      [](Settings& settings, std::string_view value) { settings.name_folder = value; }},
+    {"SHOAL_RUN_ALONE", nullptr, "0",
+     "1 makes each process that `srun` or another MPI's launcher starts a one-rank job of its own.",
+     [](Settings& settings, std::string_view value) {
+       settings.run_alone = parse_number(value, 0, 1) == 1;
+     }},
     {"SHOAL_LIVE_COPY", nullptr, "1",
      "1 copies a moving rank's memory while it runs, where the kernel allows it. 0 stops it first.",
      [](Settings& settings, std::string_view value) {

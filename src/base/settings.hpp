@@ -24,6 +24,7 @@ struct Settings {
   std::chrono::seconds start_timeout{};
   std::uint32_t connect_timeout_s = 0;  // 0: for ever
   std::string name_folder = {};         // empty: the default
+  bool run_alone = false;
   bool live_copy = false;
   bool keep_shared_together = false;
   int cpu_baseline = 0;           // 1 to 4 for x86-64 and its -v2 to -v4; 0: all that the host has
