@@ -182,6 +182,17 @@ class Cluster:
         self.wrapper += ["env", f"PATH={folder}:{os.environ['PATH']}"]
         self.flags = []
 
+    def add_account(self, user: pwd.struct_passwd, home: Path, shell: str = "/bin/sh") -> None:
+        """Gives the user on the hosts a home and a shell, which `nobody` lacks."""
+        passwd = self._folder / "passwd"
+        others = (line for line in Path("/etc/passwd").read_text().splitlines(keepends=True)
+                  if not line.startswith(f"{user.pw_name}:"))
+        passwd.write_text(f"{user.pw_name}:*:{user.pw_uid}:{user.pw_gid}::{home}:{shell}\n"
+                          + "".join(others))
+        passwd.chmod(0o644)
+        for host in self.hosts:
+            host.run("mount", "--bind", passwd, "/etc/passwd")
+
     def close(self) -> None:
         for server in self._servers:
             server.kill()
@@ -191,16 +202,10 @@ class Cluster:
         Path("/run/hosts").write_text(self._hosts_file_before)
 
     def _admit(self, user: pwd.struct_passwd) -> None:
-        """Gives the user the key, and on the hosts a home and a shell, which `nobody` lacks."""
         for path in (self._folder, *self._folder.iterdir()):
             if not path.name.startswith("host_key"):
                 os.chown(path, user.pw_uid, user.pw_gid)
-        passwd = self._folder / "passwd"
-        passwd.write_text(f"{user.pw_name}:*:{user.pw_uid}:{user.pw_gid}::{self._folder}:/bin/sh\n"
-                          + Path("/etc/passwd").read_text())
-        passwd.chmod(0o644)
-        for host in self.hosts:
-            host.run("mount", "--bind", passwd, "/etc/passwd")
+        self.add_account(user, self._folder)
 
     def _write_launcher(self) -> Path:
         """Like ssh: skips options, then a shell on the host gets the words and few variables."""

@@ -67,13 +67,13 @@ def traffic_sent(interface: str, pid: int | str = "self") -> Traffic:
     return Traffic(int(counters[8]), int(counters[9]))
 
 
-def wait_until(condition: Callable[[], T], deadline: float = 20) -> T:
+def wait_until(condition: Callable[[], T], deadline: float = 20, period: float = 0.02) -> T:
     """Returns the first true value of `condition`, or raises TimeoutError."""
     end = time.monotonic() + deadline
     while not (value := condition()):
         if time.monotonic() > end:
             raise TimeoutError(f"the condition was still false after {deadline} s")
-        time.sleep(0.02)
+        time.sleep(period)
     return value
 
 

@@ -4,6 +4,7 @@ Where the tests run as root, that user is `nobody`, who may not be able to enter
 the product and the programs are copied to the sandbox's /run, which all test hosts share.
 """
 
+import abc
 import itertools
 import json
 import os
@@ -51,13 +52,14 @@ class Site:
     """Where a user works: a prefix, a working folder, and a way to reach hosts.
 
     `enter` goes before every command. `flags` tell mpiexec and `shoal restart` how to launch.
+    The working folder is a new one, unless `folder` names that of another site.
     """
 
     def __init__(self, build: Path, prefix: Path, enter: Sequence[Word] = (),
-                 flags: Sequence[Word] = ()):
+                 flags: Sequence[Word] = (), folder: Path | None = None):
         self.build = build
         self.prefix = prefix
-        self.folder = new_folder()
+        self.folder = folder or new_folder()
         self.flags = flags
         self.wrapper: list[Word] = [
             *enter, *AS_USER, "env", "-C", self.folder, "-u", "XDG_RUNTIME_DIR",
@@ -107,17 +109,34 @@ class Site:
         shutil.rmtree(self.folder)
 
 
-class Job:
-    """A running mpiexec. Its output goes to files, so that it never waits for the test."""
+class BackgroundJob(abc.ABC):
+    """A job whose output goes to files, so that it never waits for the test."""
 
-    def __init__(self, site: Site, command: Sequence[Word], **options: Any):
-        self.site = site
-        logs = Path(tempfile.mkdtemp(dir=site.folder, prefix="output."))
+    def __init__(self, folder: Path):
+        self.folder = folder
+        logs = give_to_user(Path(tempfile.mkdtemp(dir=folder, prefix="output.")))
         self._stdout, self._stderr = logs / "stdout", logs / "stderr"
-        with self._stdout.open("w") as stdout, self._stderr.open("w") as stderr:
-            options = {"stdout": stdout, "stderr": stderr, **options}
-            self.process = jobs.start(command, **options)
-        self.pid = self.process.pid
+        for path in (self._stdout, self._stderr):
+            path.touch()
+            give_to_user(path)
+
+    @property
+    @abc.abstractmethod
+    def site(self) -> Site:
+        """Where its mpiexec runs."""
+
+    @property
+    @abc.abstractmethod
+    def pid(self) -> int:
+        """Of its mpiexec."""
+
+    @abc.abstractmethod
+    def poll(self) -> int | None:
+        """The exit status, or None before the end."""
+
+    @abc.abstractmethod
+    def wait(self, status: int | None = 0) -> Result:
+        """Waits for the job's end, which must have this exit status unless that is None."""
 
     @property
     def stdout(self) -> str:
@@ -128,7 +147,7 @@ class Job:
         return self._stderr.read_text(errors="replace")
 
     def describe(self) -> str:
-        status = self.process.poll()
+        status = self.poll()
         state = "is running" if status is None else f"exited with {status}"
         return f"the job {state}\n{self.stdout[-3000:]}{self.stderr[-3000:]}"
 
@@ -169,7 +188,7 @@ class Job:
     def wait_until(self, condition: Callable[[], T]) -> T:
         """Like sandbox.wait_until, but fails with the output as soon as the job ends."""
         def holds() -> T:
-            ended = self.process.poll() is not None
+            ended = self.poll() is not None
             value = condition()
             assert value or not ended, self.describe()
             return value
@@ -187,8 +206,47 @@ class Job:
 
         return self.wait_until(matches)
 
+    # For programs that use tests/system/programs/rounds.h.
+
+    def advance(self) -> None:
+        """Returns when all ranks have finished a round that they began after this call."""
+        ping = self.folder / "ping"
+        for _ in range(2):
+            ping.touch()
+            self.wait_until(lambda: not ping.exists())
+
+    def stop(self) -> Result:
+        """Tells the program to end, and checks that it found its answer right."""
+        stop = self.folder / "stop"
+        stop.touch()
+        result = self.wait()
+        stop.unlink()
+        assert re.search(r"^right after \d+ rounds$", result.stdout, re.MULTILINE), self.describe()
+        return result
+
+
+class Job(BackgroundJob):
+    """A command that the test started: mpiexec, or `shoal restart`."""
+
+    def __init__(self, site: Site, command: Sequence[Word], **options: Any):
+        super().__init__(site.folder)
+        self._site = site
+        with self._stdout.open("w") as stdout, self._stderr.open("w") as stderr:
+            options = {"stdout": stdout, "stderr": stderr, **options}
+            self.process = jobs.start(command, **options)
+
+    @property
+    def site(self) -> Site:
+        return self._site
+
+    @property
+    def pid(self) -> int:
+        return self.process.pid
+
+    def poll(self) -> int | None:
+        return self.process.poll()
+
     def wait(self, status: int | None = 0) -> Result:
-        """Waits for the job's end, which must have this exit status unless that is None."""
         try:
             stdout, stderr = self.process.communicate(timeout=PATIENCE_SECONDS)
         except subprocess.TimeoutExpired:
@@ -196,21 +254,3 @@ class Job:
         assert status in (None, self.process.returncode), self.describe()
         return subprocess.CompletedProcess(self.process.args, self.process.returncode,
                                            stdout or self.stdout, stderr or self.stderr)
-
-    # For programs that use tests/system/programs/rounds.h.
-
-    def advance(self) -> None:
-        """Returns when all ranks have finished a round that they began after this call."""
-        ping = self.site.folder / "ping"
-        for _ in range(2):
-            ping.touch()
-            self.wait_until(lambda: not ping.exists())
-
-    def stop(self) -> Result:
-        """Tells the program to end, and checks that it found its answer right."""
-        stop = self.site.folder / "stop"
-        stop.touch()
-        result = self.wait()
-        stop.unlink()
-        assert re.search(r"^right after \d+ rounds$", result.stdout, re.MULTILINE), self.describe()
-        return result
