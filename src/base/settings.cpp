@@ -53,7 +53,7 @@ void store_cpu_baseline(Settings& settings, std::string_view value) {
   settings.cpu_baseline = static_cast<int>(name - names.begin());
 }
 
-constexpr std::array<SettingInfo, 16> table{{
+constexpr std::array<SettingInfo, 18> table{{
     {"SHOAL_TRANSPORTS", nullptr, "shm,tcp",
      "The transports allowed. `tcp` alone is used even within a host.", store_transports},
     {"SHOAL_NETMASK", "MPICH_NETMASK", "",
@@ -99,6 +99,16 @@ constexpr std::array<SettingInfo, 16> table{{
      "Where `mpiexec` keeps the names of `MPI_Publish_name` for the user's other jobs. By default "
      "it is `/tmp/shoal-names-UID`; a shared folder serves jobs that start on different hosts.",
      [](Settings& settings, std::string_view value) { settings.name_folder = value; }},
+    {"SHOAL_JOB_FOLDER", nullptr, "",
+     "Where a job leaves a card, by which `shoal` reaches it from other hosts. By default only "
+     "jobs in an allocation do, in `~/.shoal/jobs`. With `none`, no job does.",
+     [](Settings& settings, std::string_view value) { settings.job_folder = value; }},
+    {"SHOAL_LAUNCH_FANOUT", nullptr, "32",
+     "The most launchers that `mpiexec` or a deputy runs, in the tree that starts daemons. With 0, "
+     "`mpiexec` starts them all.",
+     [](Settings& settings, std::string_view value) {
+       settings.launch_fanout = parse_number(value, 0, 65536);
+     }},
     {"SHOAL_RUN_ALONE", nullptr, "0",
      "1 makes each process that `srun` or another MPI's launcher starts a one-rank job of its own.",
      [](Settings& settings, std::string_view value) {

@@ -24,6 +24,8 @@ struct Settings {
   std::chrono::seconds start_timeout{};
   std::uint32_t connect_timeout_s = 0;  // 0: for ever
   std::string name_folder = {};         // empty: the default
+  std::string job_folder = {};          // empty: the default
+  std::uint32_t launch_fanout = 0;      // 0: no tree
   bool run_alone = false;
   bool live_copy = false;
   bool keep_shared_together = false;

@@ -66,14 +66,11 @@ void inherit_only(EnvironmentOptions& environment, std::string_view names) {
 
 void read_launcher(Options& options, Words& words) {
   using Kind = runtime::LauncherSpec::Kind;
-  const std::string name = take(words);
-  if (name == "slurm" || name == "oar") {
-    fail(ErrorClass::arg,
-         "this release cannot launch through {}; name the hosts and use ssh or -launcher-exec",
-         name);
-  }
-  options.job.launcher.kind =
-      choose<Kind>(name, {{"ssh", Kind::ssh}, {"local", Kind::local}, {"fork", Kind::local}});
+  options.job.launcher.kind = choose<Kind>(take(words), {{"ssh", Kind::ssh},
+                                                         {"slurm", Kind::slurm},
+                                                         {"oar", Kind::oar},
+                                                         {"local", Kind::local},
+                                                         {"fork", Kind::local}});
 }
 
 void read_stdin(Options& options, Words& words) {
@@ -196,7 +193,7 @@ std::span<const Flag> flag_table() {
      [](O o, W w) { o.job.output.file_prefix = take_text(w); }},
     {"--stdin -s", "RANK|all|none", "who gets standard input; by default rank 0", read_stdin},
 
-    {"-launcher -bootstrap", "ssh|local", "how to reach the hosts; detected by default", read_launcher},
+    {"-launcher -bootstrap", "KIND", "ssh, slurm, oar or local; detected by default", read_launcher},
     {"-launcher-exec -bootstrap-exec", "PROG", "use PROG in place of ssh",
      [](O o, W w) { o.job.launcher.program = take_text(w); }},
     {"-iface", "NAME", "use the network of this interface", [](O o, W w) { o.interface = take_text(w); }},

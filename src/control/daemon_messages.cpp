@@ -4,8 +4,9 @@
 
 namespace shoal::control {
 
-static void fields(Archive& archive, Summons& message) {
-  archive(message.host, message.secret, message.addresses, message.port);
+void fields(Archive& archive, Summons& message) {
+  archive(message.host, message.secret, message.addresses, message.port, message.ticket,
+          message.deputy_ticket);
 }
 
 static void fields(Archive& archive, Prepare& message) { archive(message.plan); }

@@ -15,12 +15,17 @@
 
 namespace shoal::control {
 
+// Names one launch of a daemon or a deputy, so that a call from an earlier try is not taken for it.
+using Ticket = std::uint32_t;
+
 // What a daemon reads from its standard input, after a Greeting.
 struct Summons {
   HostId host{};
   Secret secret{};
   std::vector<std::uint32_t> addresses;  // of its parent; none if standard input leads there
   std::uint16_t port = 0;
+  Ticket ticket = 0;
+  Ticket deputy_ticket = 0;  // unless 0, the host is to start others too
 };
 
 enum class Stream : std::uint8_t { output, error };
@@ -215,6 +220,7 @@ struct FromDaemon {
   Report report;
 };
 
+void fields(Archive& archive, Summons& message);
 void fields(Archive& archive, VerdictFor& message);
 
 std::vector<std::uint8_t> encode(const Summons& message);

@@ -109,7 +109,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
         job_(spec, plan_.job, settings_, *this),
         standing_orders_(loop_, job_, *this, spec.checkpoints, settings_.move_seed),
         embassy_(loop_, job_, *this, settings_),
-        fleet_(loop_, spec.launcher, settings_.netmask, *this),
+        fleet_(loop_, spec.launcher, settings_, *this),
         output_(loop_, STDOUT_FILENO, {spec.output.label, plan_.output_window_bytes}, *this),
         input_(loop_, [this](HostId host, const control::Input& piece) { send(host, piece); }) {
     if (!output_and_error_meet()) {
@@ -318,6 +318,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
 
   void begin_ending() {
     phase_ = Phase::ending;
+    fleet_.wind_down();
     phase_deadline_.set(ending_time_max, [this] {
       job_.abandon_hosts();
       advance();

@@ -12,6 +12,7 @@
 #include "runtime/io/child.hpp"
 #include "runtime/io/connection.hpp"
 #include "runtime/io/handshake.hpp"
+#include "runtime/launch/deputy.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -67,7 +68,8 @@ int keep(pid_t daemon) {
 int run() {
   const control::Summons summons = read_summons();
   Fd parent = take_standard_input();
-  if (!summons.addresses.empty()) parent = dial_parent(summons);
+  if (summons.deputy_ticket != 0) split_off_deputy(summons);
+  if (!summons.addresses.empty()) parent = dial_parent(summons, summons.ticket);
 
   // From here on, neither the launcher's end nor a terminal's signals concern us.
   ::prctl(PR_SET_PDEATHSIG, 0);

@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <map>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -50,10 +51,18 @@ struct BindingSpec {
   bool report = false;
 };
 
+// By whose leave a job has some hosts.
+struct Grant {
+  std::string manager;          // slurm, oar, pbs, lsf or grid-engine
+  std::string id;               // the manager's job
+  std::set<std::string> hosts;  // in lower case
+};
+
 struct LauncherSpec {
-  enum class Kind { automatic, local, ssh };
+  enum class Kind { automatic, local, ssh, slurm, oar };
   Kind kind = Kind::automatic;
-  std::string program;  // -launcher-exec
+  std::string program;              // -launcher-exec
+  std::optional<Grant> grant = {};  // of the allocation that this process runs in
 };
 
 struct OutputSpec {

@@ -131,7 +131,8 @@ std::filesystem::path installation_prefix() {
 bool belongs_to_host(std::string_view name) {
   return is_among(name, {"HOST", "HOSTNAME", "DISPLAY", "WAYLAND_DISPLAY", "XAUTHORITY", "SSH_*",
                          "XDG_RUNTIME_DIR", "XDG_SESSION_*", "DBUS_SESSION_BUS_ADDRESS",
-                         "KRB5CCNAME", "PWD", "OLDPWD", "_"});
+                         "KRB5CCNAME", "SLURMD_NODENAME", "SLURM_CPUS_ON_NODE",
+                         "SLURM_TOPOLOGY_ADDR*", "PWD", "OLDPWD", "_"});
 }
 
 void leave_enclosing_job(Environment& environment) {

@@ -77,13 +77,13 @@ def test_a_launcher_that_does_not_exist_is_named(mpiexec):
     assert "'/no/rsh'" in result.stderr and result.stderr.count("\n") == 1
 
 
-def test_hosts_start_64_at_a_time(mpiexec, launcher, tmp_path):
+def test_without_a_tree_hosts_start_64_at_a_time(mpiexec, launcher, tmp_path):
     (tmp_path / "started").touch()
     hosts = ",".join(f"h{number}" for number in range(80))
     with open(tmp_path / "gate", "w") as gate:
         jobs.run(["flock", gate.fileno()], pass_fds=[gate.fileno()])
         job = mpiexec.start(*launcher("echo >>started; flock --shared gate true"), "-hosts", hosts,
-                            "printenv", "PMI_RANK")
+                            "printenv", "PMI_RANK", env={"SHOAL_LAUNCH_FANOUT": "0"})
         sandbox.wait_until(lambda: (tmp_path / "started").stat().st_size >= 64)
         assert len(Path(f"/proc/{job.pid}/task/{job.pid}/children").read_text().split()) == 64
     assert sorted(map(int, jobs.finish(job).stdout.split())) == list(range(80))

@@ -1,12 +1,6 @@
 #include "runtime/coordinator/fleet.hpp"
 
-#include <sys/socket.h>
-#include <sys/wait.h>
-
-#include <cstring>
-
 #include "base/error.hpp"
-#include "control/greeting.hpp"
 #include "runtime/io/blocking.hpp"
 #include "runtime/io/child.hpp"
 #include "runtime/rank_environment.hpp"
@@ -16,151 +10,216 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr std::size_t launching_max = 64;
+constexpr std::size_t launching_max = 64;  // but for those that deputies start
 constexpr auto launch_time_max = 60s;
-constexpr std::size_t last_words_bytes_max = 4 << 10;
-
-// Into an empty pipe or socket, which has room for it.
-void write_summons(const Fd& input, const control::Summons& summons) {
-  const control::Greeting greeting = control::make_greeting();
-  const std::vector<std::uint8_t> frame = control::encode(summons);
-  std::string bytes(reinterpret_cast<const char*>(&greeting), sizeof greeting);
-  bytes.append(frame.begin(), frame.end());
-  if (!write_all(input.get(), bytes)) fail_with_errno("cannot write to the launcher");
-}
-
-// A launcher may be a script, whose children would outlive it.
-void signal_family(pid_t pid, int signal) {
-  const std::vector<Descendant> descendants = descendants_of(pid);
-  ::kill(pid, signal);
-  for (const Descendant& process : descendants) ::kill(process.pid, signal);
-}
 
 }  // namespace
 
-Fleet::Fleet(EventLoop& loop, LauncherSpec launcher, std::optional<Ipv4Network> network,
-             Listener& listener)
+Fleet::Fleet(EventLoop& loop, LauncherSpec launcher, const Settings& settings, Listener& listener)
     : loop_(loop),
       launcher_(std::move(launcher)),
-      network_(network),
+      network_(settings.netmask),
+      // An operation that waits for these hosts must have time left for a second try.
+      deputy_patience_(std::min<Clock::duration>(settings.operation_timeout, launch_time_max) / 2),
+      fanout_(settings.launch_fanout),
       listener_(listener),
       secret_(random_token<Secret>()),
-      descriptor_limit_(raise_descriptor_limit()),
       daemon_program_(installation_prefix() / "libexec" / "shoal-daemon"),
-      next_launch_(loop) {
-  loop.on_signals({SIGCHLD}, [this](int) { reap_launchers(); });
-}
+      pool_(loop,
+            [this](control::Ticket ticket, const std::string& how, const std::string& words) {
+              const auto entry = launchers_.find(ticket);
+              if (entry != launchers_.end() && entry->second.daemon->ticket == ticket) {
+                entry->second.daemon->last_words = words;
+              }
+              launcher_ended(ticket, how);
+            }),
+      deputies_(
+          loop, fanout_, [this](control::Ticket ticket) { launcher_ended(ticket, {}); },
+          [this] { launch_queued(); }),
+      next_launch_(loop),
+      deputy_watch_(loop) {}
 
-void Fleet::launch(HostId host, const std::string& name) {
+// Launching.
+
+void Fleet::launch(HostId host, const std::string& name, Lender* lender) {
   Daemon& daemon = daemons_.try_emplace(host, loop_, host, name).first->second;
+  daemon.lender = lender;
   daemon.state = Daemon::State::queued;
-  daemon.launcher = 0;
-  daemon.launcher_errors.reset();
+  daemon.ticket = 0;
   daemon.last_words.clear();
   queue_.push_back(&daemon);
+  launch_soon();
+}
+
+void Fleet::launch_soon() {
   next_launch_.set(0s, [this] { launch_queued(); });
 }
 
 void Fleet::launch_queued() {
-  while (!queue_.empty() && launching_ < launching_max) {
+  while (!queue_.empty()) {
     Daemon& daemon = *queue_.front();
     queue_.pop_front();
-    if (daemon.state != Daemon::State::queued) continue;
     try {
-      start_launcher(daemon);
+      if (daemon.state == Daemon::State::queued && !try_to_launch(daemon)) {
+        return queue_.push_front(&daemon);
+      }
     } catch (const Error& error) {
       lose(daemon, error.what());
     }
   }
-  if (launching_ == 0) door_.reset();
+  if (!callers_.empty()) return;
+  door_.reset();
+  deputies_.dismiss_the_idle();
 }
 
-void Fleet::start_launcher(Daemon& daemon) {
-  if (launcher_.kind == LauncherSpec::Kind::local || local_host_.answers_to(daemon.name)) {
-    std::array<int, 2> ends{};
-    if (::socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) {
-      fail_with_errno("cannot make a socket");
-    }
-    Fd ours(ends[0]);
-    const Fd theirs(ends[1]);
-    write_summons(ours, {daemon.host, secret_, {}, 0});
-    run_launcher(daemon, {daemon_program_}, theirs.get());
-    return connect(daemon, std::move(ours));
+// False if it has to wait.
+bool Fleet::try_to_launch(Daemon& daemon) {
+  using Kind = LauncherSpec::Kind;
+  const Kind kind = kind_for(launcher_, daemon.name);
+  if (!daemon.lender && (kind == Kind::local || local_host_.answers_to(daemon.name))) {
+    launch_here(daemon);
+    return true;
   }
+  // A step ends with its srun, so the host that ran that could never leave.
+  if (fanout_ > 0 && !daemon.lender && kind != Kind::slurm) return launch_in_tree(daemon);
+  if (callers_.size() - delegated_callers_ >= launching_max) return false;
+  const control::Summons summons = summons_for(daemon, false);
+  if (daemon.lender) {
+    daemon.lender->run_launcher(summons.ticket, daemon.name, daemon_program_,
+                                summons_bytes(summons));
+  } else {
+    pool_.run(summons.ticket, remote_command(launcher_, daemon.name, daemon_program_),
+              summons_bytes(summons));
+  }
+  await_call(daemon, summons, {&daemon, daemon.lender});
+  return true;
+}
 
-  std::vector<std::string> command = remote_command(launcher_, daemon.name, daemon_program_);
+void Fleet::launch_here(Daemon& daemon) {
+  auto [ours, theirs] = make_socket_pair();
+  if (!write_all(ours.get(), summons_bytes({daemon.host, secret_, {}, 0}))) {
+    fail_with_errno("cannot write to the daemon");
+  }
+  pool_.run(daemon.ticket = ++last_ticket_, plain_command({daemon_program_}), theirs);
+  launchers_[daemon.ticket] = {&daemon};
+  ++undelegated_launchers_;
+  connect(daemon, std::move(ours));
+}
+
+bool Fleet::launch_in_tree(Daemon& daemon) {
+  LaunchCommand command = remote_command(launcher_, daemon.name, daemon_program_);
+  const std::size_t own_room = fanout_ - std::min(fanout_, undelegated_launchers_);
+  // There are twice as many deputies as needed, so that a slow one holds nobody up.
+  const control::Summons summons = summons_for(
+      daemon, queue_.size() >= std::max<std::size_t>(own_room, 1) + deputies_.room() / 2);
+  if (own_room == 0) {
+    if (const std::optional<control::Ticket> deputy = deputies_.run({command.words, summons})) {
+      await_call(daemon, summons, {&daemon, nullptr, *deputy});
+      return true;
+    }
+    if (deputies_.any_expected()) return false;
+  }
+  if (callers_.size() - delegated_callers_ >= launching_max) return false;
+  pool_.run(summons.ticket, std::move(command), summons_bytes(summons));
+  await_call(daemon, summons, {&daemon});
+  return true;
+}
+
+control::Summons Fleet::summons_for(const Daemon& daemon, bool with_deputy) {
   if (!door_) {
-    door_.emplace(loop_, secret_, network_, [this](HostId host, Fd socket) {
-      const auto caller = daemons_.find(host);
-      if (caller == daemons_.end() || caller->second.state != Daemon::State::launching) return;
-      connect(caller->second, std::move(socket));
+    door_.emplace(loop_, secret_, network_, [this](HostId ticket, Fd socket) {
+      admit(static_cast<control::Ticket>(ticket), std::move(socket));
     });
   }
-  const Pipe input = make_pipe();
-  write_summons(input.write_end, door_->summons(daemon.host));
-  run_launcher(daemon, std::move(command), input.read_end.get());
-  enter(daemon, Daemon::State::launching);
+  control::Summons summons = door_->summons(daemon.host);
+  summons.ticket = ++last_ticket_;
+  summons.deputy_ticket = with_deputy ? ++last_ticket_ : 0;
+  return summons;
+}
+
+void Fleet::await_call(Daemon& daemon, const control::Summons& summons, const Launcher& launcher) {
+  daemon.state = Daemon::State::launching;
+  daemon.ticket = summons.ticket;
+  daemon.deputy_ticket = summons.deputy_ticket;
+  daemon.delegated = launcher.deputy != 0;
+  launchers_[daemon.ticket] = launcher;
+  callers_[daemon.ticket] = &daemon;
+  if (daemon.deputy_ticket != 0) deputies_.expect(daemon.deputy_ticket);
+  if (daemon.delegated) {
+    ++delegated_callers_;
+    return watch_deputies();
+  }
+  ++undelegated_launchers_;
   daemon.deadline.set(launch_time_max, [this, &daemon] {
     cancel(daemon.host);
     lose(daemon, text("no daemon called back within {} s", launch_time_max.count()));
   });
 }
 
-void Fleet::run_launcher(Daemon& daemon, std::vector<std::string> command, int input) {
-  Pipe errors = make_pipe();
-  const Fd null = open_null_device();
-  ChildSpec spec;
-  spec.program = daemon.launcher_name = command.front();
-  spec.arguments = std::move(command);
-  spec.environment = own_environment();
-  leave_enclosing_job(spec.environment);
-  spec.descriptors = {input, null.get(), errors.write_end.get()};
-  spec.descriptor_limit = descriptor_limit_;
-  // It stays in our process group, so that ssh can ask for a password, but what a terminal or a
-  // batch system sends to the group is ours to pass on.
-  spec.ignored_signals = {SIGHUP, SIGINT, SIGQUIT, SIGTSTP, SIGUSR1, SIGUSR2};
-  spec.signal_when_orphaned = SIGTERM;
-  const Child child = start_child(spec);
-  if (child.error != 0) {
-    fail(ErrorClass::other, "cannot run '{}': {}", spec.program, std::strerror(child.error));
+void Fleet::admit(control::Ticket ticket, Fd socket) {
+  const auto caller = callers_.find(ticket);
+  if (caller == callers_.end()) return deputies_.admit(ticket, std::move(socket));
+  Daemon& daemon = *caller->second;
+  deputies_.hurry(daemon.deputy_ticket, deputy_patience_);
+  if (daemon.delegated) watch_deputies();
+  connect(daemon, std::move(socket));
+}
+
+// Deputies.
+
+void Fleet::watch_deputies() {
+  deputy_watch_.set(deputy_patience_, [this] {
+    if (delegated_callers_ > 0) do_without_deputies();
+  });
+}
+
+// On many clusters hosts cannot log in to each other. If the fault is the host's own, mpiexec's try
+// fails too, and gives the cause.
+void Fleet::do_without_deputies() {
+  fanout_ = 0;
+  for (auto entry = callers_.begin(); entry != callers_.end();) {
+    Daemon& daemon = *(entry++)->second;
+    if (!daemon.delegated) continue;
+    cancel(daemon.host);
+    launch(daemon.host, daemon.name);
   }
-  daemon.launcher = child.pid;
-  launchers_.emplace(child.pid, &daemon);
-  daemon.launcher_errors.emplace(loop_, std::move(errors.read_end));
-  daemon.launcher_errors->when_readable([this, &daemon] { read_last_words(daemon); });
 }
 
-void Fleet::read_last_words(Daemon& daemon) {
-  if (!daemon.launcher_errors) return;
-  std::array<char, 64 << 10> buffer;
-  const ssize_t size = ::read(daemon.launcher_errors->get(), buffer.data(), buffer.size());
-  if (size == 0) return daemon.launcher_errors.reset();
-  std::string& words = daemon.last_words;
-  if (size > 0) words.append(buffer.data(), size);
-  words.erase(0, words.size() - std::min(words.size(), last_words_bytes_max));
-  daemon.launcher_errors->when_readable([this, &daemon] { read_last_words(daemon); });
-}
+// Launchers.
 
-void Fleet::reap_launchers() {
-  int status = 0;
-  for (pid_t pid = 0; (pid = ::waitpid(-1, &status, WNOHANG)) > 0;) {
-    const auto entry = launchers_.extract(pid);
-    if (!entry || entry.mapped()->launcher != pid) continue;
-    Daemon& daemon = *entry.mapped();
-    daemon.launcher = 0;
-    // A daemon that has connected does not need its launcher.
-    if (daemon.state != Daemon::State::launching) continue;
-    lose(daemon,
-         WIFSIGNALED(status)
-             ? text("{} was killed by {}", daemon.launcher_name, signal_name(WTERMSIG(status)))
-             : text("{} exited with status {}", daemon.launcher_name, WEXITSTATUS(status)));
+void Fleet::launcher_ended(control::Ticket ticket, const std::string& cause) {
+  const auto entry = launchers_.extract(ticket);
+  if (!entry) return;
+  undelegated_launchers_ -= entry.mapped().deputy == 0;
+  // A daemon that has connected does not need its launcher.
+  if (callers_.contains(ticket)) {
+    Daemon& daemon = *entry.mapped().daemon;
+    daemon.delegated ? do_without_deputies() : lose(daemon, cause);
   }
   listener_.launcher_exited();
 }
 
+void Fleet::stop_launcher(control::Ticket ticket, int signal) {
+  const auto entry = launchers_.find(ticket);
+  if (entry == launchers_.end()) return;
+  const Launcher& launcher = entry->second;
+  if (launcher.lender) return launcher.lender->stop_launcher(ticket, signal);
+  if (launcher.deputy != 0) return deputies_.stop(launcher.deputy, ticket, signal);
+  pool_.stop(ticket, signal);
+}
+
+void Fleet::kill_launchers() {
+  for (const auto& [ticket, launcher] : launchers_) stop_launcher(ticket, SIGKILL);
+  deputies_.flush();
+  launchers_.clear();
+}
+
+// Daemons.
+
 void Fleet::connect(Daemon& daemon, Fd socket) {
+  // A login's banner explains no later failure.
+  if (daemon.state == Daemon::State::launching) pool_.last_words(daemon.ticket);
   enter(daemon, Daemon::State::connected);
-  daemon.last_words.clear();  // a login's banner explains no later failure
   daemon.connection.emplace(
       loop_, std::move(socket),
       [this, &daemon](std::span<const std::uint8_t> body) { receive(daemon, body); },
@@ -179,29 +238,28 @@ void Fleet::receive(Daemon& daemon, std::span<const std::uint8_t> body) {
   }
 }
 
-void Fleet::lose(Daemon& daemon, std::string cause) {
+void Fleet::lose(Daemon& daemon, const std::string& cause) {
   enter(daemon, Daemon::State::gone);
-  read_last_words(daemon);
-  std::erase(daemon.last_words, '\r');
-  if (!daemon.last_words.empty()) cause += ":\n" + daemon.last_words;
-  listener_.daemon_lost(daemon.host, cause);
+  listener_.daemon_lost(daemon.host, cause + daemon.last_words + pool_.last_words(daemon.ticket));
 }
 
 void Fleet::cancel(HostId host) {
   Daemon& daemon = daemons_.at(host);
   enter(daemon, Daemon::State::gone);
-  if (daemon.launcher != 0) signal_family(daemon.launcher, SIGTERM);
+  stop_launcher(daemon.ticket, SIGTERM);
 }
 
 void Fleet::enter(Daemon& daemon, Daemon::State state) {
-  if (daemon.state == Daemon::State::launching) {
-    --launching_;
+  if (std::exchange(daemon.state, state) == Daemon::State::launching) {
+    callers_.erase(daemon.ticket);
+    delegated_callers_ -= daemon.delegated;
     daemon.deadline.cancel();
-    next_launch_.set(0s, [this] { launch_queued(); });
+    launch_soon();
   }
-  daemon.state = state;
-  if (state == Daemon::State::launching) ++launching_;
-  if (state == Daemon::State::gone) daemon.connection.reset();
+  if (state != Daemon::State::gone) return;
+  daemon.connection.reset();
+  const control::Ticket deputy = std::exchange(daemon.deputy_ticket, 0);
+  winding_down_ ? deputies_.dismiss_once_idle(deputy) : deputies_.dismiss(deputy);
 }
 
 void Fleet::send(HostId host, const control::Order& order) {
@@ -213,13 +271,6 @@ void Fleet::send(HostId host, const control::Order& order) {
 void Fleet::flush() {
   for (auto& [host, daemon] : daemons_) {
     if (daemon.connection) daemon.connection->flush();
-  }
-}
-
-void Fleet::kill_launchers() {
-  for (const auto& [pid, daemon] : std::exchange(launchers_, {})) {
-    signal_family(pid, SIGKILL);
-    daemon->launcher = 0;
   }
 }
 

@@ -1,16 +1,16 @@
-// The coordinator's daemons: it launches them, and carries messages to and from them by HostId.
-// Each daemon is a child of the coordinator in the tree; nothing outside this class depends on
-// that.
+// The coordinator's daemons: it has them launched, and carries messages to and from them by HostId.
+//
+// A launcher is run here, by a deputy, or by the host's lender. Every daemon then calls the
+// coordinator itself, so that no host depends on the one that started it.
 #pragma once
-
-#include <sys/resource.h>
 
 #include <deque>
 #include <map>
 
-#include "runtime/coordinator/launcher.hpp"
-#include "runtime/io/connection.hpp"
+#include "base/settings.hpp"
+#include "runtime/coordinator/deputies.hpp"
 #include "runtime/io/handshake.hpp"
+#include "runtime/launch/pool.hpp"
 
 namespace shoal::runtime {
 
@@ -30,19 +30,34 @@ class Fleet {
     ~Listener() = default;
   };
 
-  Fleet(EventLoop& loop, LauncherSpec launcher, std::optional<Ipv4Network> network,
-        Listener& listener);
+  // Starts daemons in an allocation that mpiexec cannot reach into. It calls launcher_ended() for
+  // each, and lasts as long as the fleet or until it has.
+  class Lender {
+   public:
+    virtual void run_launcher(control::Ticket ticket, const std::string& host,
+                              const std::string& daemon, const std::string& input) = 0;
+    virtual void stop_launcher(control::Ticket ticket, int signal) = 0;
+
+   protected:
+    ~Lender() = default;
+  };
+
+  Fleet(EventLoop& loop, LauncherSpec launcher, const Settings& settings, Listener& listener);
 
   // A host whose daemon has gone may be launched again.
-  void launch(HostId host, const std::string& name);
+  void launch(HostId host, const std::string& name, Lender* lender = nullptr);
   // Gives up on a daemon. The listener hears no more of it.
   void cancel(HostId host);
   // Does nothing unless the daemon is connected.
   void send(HostId host, const control::Order& order);
   void flush();
+  // All daemons are about to end, so deputies stay for the launchers that they run.
+  void wind_down() { winding_down_ = true; }
 
+  // For the event loop only.
+  void launcher_ended(control::Ticket ticket, const std::string& cause);
   bool launcher_runs(HostId host) const {
-    return daemons_.contains(host) && daemons_.at(host).launcher != 0;
+    return daemons_.contains(host) && launchers_.contains(daemons_.at(host).ticket);
   }
   bool launchers_running() const { return !launchers_.empty(); }
   void kill_launchers();
@@ -55,39 +70,61 @@ class Fleet {
 
     HostId host;
     std::string name;
+    Lender* lender = nullptr;
     State state = State::queued;
-    std::string launcher_name;
-    pid_t launcher = 0;  // until it is reaped
-    std::optional<Descriptor> launcher_errors;
-    std::string last_words;  // of the launcher and the daemon
+    control::Ticket ticket = 0;         // of its latest launch
+    control::Ticket deputy_ticket = 0;  // of the deputy beside it
+    bool delegated = false;             // a deputy runs that launch
+    std::string last_words;             // of a launcher that has ended
     Timer deadline;
     std::optional<Connection> connection;
   };
 
+  // One that has not ended.
+  struct Launcher {
+    Daemon* daemon = nullptr;
+    Lender* lender = nullptr;
+    control::Ticket deputy = 0;
+  };
+
+  void launch_soon();
   void launch_queued();
-  void start_launcher(Daemon& daemon);
-  void run_launcher(Daemon& daemon, std::vector<std::string> command, int input);
-  void read_last_words(Daemon& daemon);
-  void reap_launchers();
+  bool try_to_launch(Daemon& daemon);
+  void launch_here(Daemon& daemon);
+  bool launch_in_tree(Daemon& daemon);
+  control::Summons summons_for(const Daemon& daemon, bool with_deputy);
+  void await_call(Daemon& daemon, const control::Summons& summons, const Launcher& launcher);
+  void admit(control::Ticket ticket, Fd socket);
+  void watch_deputies();
+  void do_without_deputies();
+  void stop_launcher(control::Ticket ticket, int signal);
   void connect(Daemon& daemon, Fd socket);
   void receive(Daemon& daemon, std::span<const std::uint8_t> body);
-  void lose(Daemon& daemon, std::string cause);
+  void lose(Daemon& daemon, const std::string& cause);
   void enter(Daemon& daemon, Daemon::State state);
 
   EventLoop& loop_;
   const LauncherSpec launcher_;
   const std::optional<Ipv4Network> network_;
+  const Clock::duration deputy_patience_;
+  std::size_t fanout_;  // 0 without deputies
   Listener& listener_;
   const Secret secret_;
-  const rlimit descriptor_limit_;
   const std::string daemon_program_;
   LocalHost local_host_;
+  LauncherPool pool_;
+  Deputies deputies_;
   std::optional<DaemonListener> door_;  // only while a daemon is expected
   std::map<HostId, Daemon> daemons_;
-  std::map<pid_t, Daemon*> launchers_;
+  std::map<control::Ticket, Launcher> launchers_;
+  std::map<control::Ticket, Daemon*> callers_;  // those that are launching
+  std::size_t delegated_callers_ = 0;
+  std::size_t undelegated_launchers_ = 0;
   std::deque<Daemon*> queue_;
-  std::size_t launching_ = 0;
+  control::Ticket last_ticket_ = 0;
+  bool winding_down_ = false;
   Timer next_launch_;
+  Timer deputy_watch_;
 };
 
 }  // namespace shoal::runtime

@@ -238,7 +238,8 @@ void Dialler::finish(Fd socket) {
   std::exchange(on_result_, nullptr)(std::move(socket), failures);
 }
 
-Fd dial_parent(const control::Summons& summons) {
+Fd dial_parent(control::Summons summons, control::Ticket ticket) {
+  summons.host = HostId{ticket};
   EventLoop loop;
   Fd parent;
   const Dialler dialler(loop, summons, [&](Fd socket, const std::string& failures) {

@@ -2,7 +2,7 @@
 //
 //   daemon -> parent   Greeting
 //   parent -> daemon   Greeting, the parent's proof
-//   daemon -> parent   its HostId, the daemon's proof
+//   daemon -> parent   the number that it calls by, the daemon's proof
 //
 // A proof covers the prover's role and both greetings. The daemon dials all of the parent's
 // addresses at once and gives its proof on the first path where the parent's holds. A daemon that
@@ -74,6 +74,6 @@ class Dialler {
 };
 
 // Blocks until the parent is reached. Throws an Error that says what became of each address.
-Fd dial_parent(const control::Summons& summons);
+Fd dial_parent(control::Summons summons, control::Ticket ticket);
 
 }  // namespace shoal::runtime

@@ -170,7 +170,7 @@ TEST(CommandLine, AMistakeIsNamed) {
            {"--timeout 1h30 p", "--timeout: '1h30' is not a time"},
            {"--timeout nan p", "--timeout: 'nan' is not a time"},
            {"--stdin 2 -n 2 p", "--stdin: there is no rank 2 among 2"},
-           {"-launcher rsh p", "-launcher: 'rsh' is not one of ssh, local and fork"},
+           {"-launcher rsh p", "-launcher: 'rsh' is not one of ssh, slurm, oar, local and fork"},
            {"-iface none0 p", "-iface: this host has no interface 'none0'"},
            {"-genv SHOAL_RECV_POOL many p", "SHOAL_RECV_POOL: 'many' is not a whole number"},
            {"p : -env MPICH_NETMASK ten q", "MPICH_NETMASK: "},
@@ -179,7 +179,6 @@ TEST(CommandLine, AMistakeIsNamed) {
            {"--checkpoint-on KILL p", "--checkpoint-on: 'KILL' is not"},
            {"--cpu-baseline v9 p", "--cpu-baseline: 'v9' is not"},
            {"--on-failure restart p", "--on-failure: this release cannot restart"},
-           {"-launcher slurm p", "-launcher: this release cannot launch through slurm"},
        }) {
     const std::string& words = line;
     EXPECT_EQ(error_of([&] { job_of(words); }).substr(0, cause.size()), cause);

@@ -1,4 +1,4 @@
-#include "runtime/coordinator/launcher.hpp"
+#include "runtime/launch/launcher.hpp"
 
 #include <gtest/gtest.h>
 
@@ -17,12 +17,30 @@ TEST(LocalHost, AnswersToItsOwnNamesOnly) {
   }
 }
 
+using CommandWords = std::vector<std::string>;
+
 TEST(RemoteCommand, QuotesThePathForTheRemoteShell) {
-  using Words = std::vector<std::string>;
-  EXPECT_EQ(remote_command({}, "h", "/opt/d"), (Words{"ssh", "-x", "-T", "h", "/opt/d"}));
-  EXPECT_EQ(remote_command({.program = "rsh"}, "h", "/it's $a!"),
-            (Words{"rsh", "h", R"('/it'\''s $a'\!'')"}));
+  EXPECT_EQ(remote_command({}, "h", "/opt/d").words,
+            (CommandWords{"ssh", "-x", "-T", "h", "/opt/d"}));
+  EXPECT_EQ(remote_command({.program = "rsh"}, "h", "/it's $a!").words,
+            (CommandWords{"rsh", "h", R"('/it'\''s $a'\!'')"}));
   EXPECT_THROW(remote_command({}, "-V", "/opt/d"), Error);
+}
+
+TEST(RemoteCommand, UsesAManagersLauncherOnlyForItsOwnHosts) {
+  const auto program = [](const char* manager, const char* host, const char* given = "") {
+    const LauncherSpec launcher{.program = given, .grant = Grant{manager, "7", {"n1"}}};
+    return remote_command(launcher, host, "/d").words.front();
+  };
+  EXPECT_EQ(program("slurm", "N1"), "srun");
+  EXPECT_EQ(program("oar", "n1"), "oarsh");
+  EXPECT_EQ(program("pbs", "n1"), "ssh");
+  EXPECT_EQ(program("slurm", "n2"), "ssh");
+  EXPECT_EQ(program("slurm", "n1", "rsh"), "rsh");
+}
+
+TEST(RemoteCommand, RefusesSrunOutsideSlurm) {
+  EXPECT_THROW(remote_command({LauncherSpec::Kind::slurm, ""}, "h", "/d"), Error);
 }
 
 }  // namespace

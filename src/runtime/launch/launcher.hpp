@@ -24,8 +24,22 @@ class LocalHost {
 // `word` as a shell must be given it. It reads the same in sh and in csh.
 std::string shell_quoted(std::string_view word);
 
+struct LaunchCommand {
+  std::vector<std::string> words;
+  Environment environment;
+  // Otherwise it stays in our process group, so that ssh can ask for a password.
+  bool own_group = false;
+};
+
+// With this process's environment, less what a job around it has put there.
+LaunchCommand plain_command(std::vector<std::string> words);
+
+// Never `automatic`, which means a resource manager's launcher for the hosts that it has granted,
+// and ssh for others.
+LauncherSpec::Kind kind_for(const LauncherSpec& launcher, const std::string& host);
+
 // The command that runs `daemon` on another host. Throws an Error if the launcher cannot.
-std::vector<std::string> remote_command(const LauncherSpec& launcher, const std::string& host,
-                                        const std::string& daemon);
+LaunchCommand remote_command(const LauncherSpec& launcher, const std::string& host,
+                             const std::string& daemon);
 
 }  // namespace shoal::runtime
