@@ -13,6 +13,8 @@
 #include "base/error.hpp"
 #include "cli/flag_values.hpp"
 #include "cli/job_environment.hpp"
+#include "control/rank_messages.hpp"
+#include "runtime/allocation.hpp"
 #include "runtime/binding.hpp"
 #include "runtime/checkpoint/companions.hpp"
 #include "runtime/rank_environment.hpp"
@@ -27,7 +29,18 @@ std::uint32_t count_objects(const Surroundings& surroundings, const runtime::Bin
   return runtime::split_by(surroundings.topology(binding), level).size();
 }
 
-// With no hosts named, the job runs here, with a slot for each rank that the cores can hold.
+// A job that a rank starts stays on that rank's host: the others are busy with the outer job.
+std::optional<runtime::Allocation> own_allocation(const Surroundings& surroundings) try {
+  if (surroundings.environment.contains(control::daemon_socket_variable)) return std::nullopt;
+  return runtime::find_allocation(surroundings.environment);
+} catch (const Error& error) {
+  fail(error.error_class(),
+       "cannot take the hosts from the allocation: {}; -hosts or -f would name them instead",
+       error.what());
+}
+
+// With no hosts named, the job takes those of its allocation. Without one it runs here, with a slot
+// for each rank that the cores can hold.
 void choose_default_hosts(Options& options, const Surroundings& surroundings) {
   const auto lacks_hosts = [](const ProgramOptions& program) {
     return program.demand.hosts.empty();
@@ -38,9 +51,21 @@ void choose_default_hosts(Options& options, const Surroundings& surroundings) {
     return;
   }
   const runtime::BindingSpec& binding = options.job.binding;
-  const std::uint32_t cores = count_objects(surroundings, binding, runtime::core_level(binding));
-  options.hosts.add(
-      {surroundings.host_name, std::max(cores / std::max(binding.cores_per_rank, 1U), 1U)});
+  const auto ranks_that_fit = [&] {
+    const std::uint32_t cores = count_objects(surroundings, binding, runtime::core_level(binding));
+    return std::max(cores / std::max(binding.cores_per_rank, 1U), 1U);
+  };
+  const auto allocation = options.job.adopted_job ? std::nullopt : own_allocation(surroundings);
+  if (!allocation) {
+    options.hosts.add({surroundings.host_name, ranks_that_fit()});
+    return;
+  }
+  // Most managers give a slot for each core, which is too many for ranks of several cores.
+  const std::uint32_t slots_max =
+      binding.cores_per_rank > 1 ? ranks_that_fit() : runtime::ranks_max;
+  for (const runtime::HostSpec& host : allocation->hosts.hosts()) {
+    options.hosts.add({host.name, std::min(host.slots, slots_max)});
+  }
 }
 
 void place(Options& options, const Surroundings& surroundings) {

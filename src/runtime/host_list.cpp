@@ -12,22 +12,6 @@ namespace {
 constexpr std::size_t name_bytes_max = 255;
 constexpr std::size_t line_bytes_max = 4096;
 
-// A name goes to ssh or to a user's script as an argument, and must not be more than a name there.
-void check_name(std::string_view name) {
-  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789.-_@";
-  if (name.size() > name_bytes_max) {
-    fail(ErrorClass::arg, "the host name {} is longer than {} bytes", in_quotes(name),
-         name_bytes_max);
-  }
-  if (name.starts_with('-') || name.find("@-") != std::string_view::npos) {
-    fail(ErrorClass::arg, "{} is not a host name: it begins with '-'", in_quotes(name));
-  }
-  if (lower_case(name).find_first_not_of(allowed) != std::string::npos) {
-    fail(ErrorClass::arg, "{} is not a host name, which has only letters, digits, '.', '-' and '_'",
-         in_quotes(name));
-  }
-}
-
 // ':' and '=' are words of their own, so that spaces around them do not matter.
 std::vector<std::string> words_of(std::string_view line) {
   constexpr std::string_view no_break_space = "\xc2\xa0";  // pasted from a web page
@@ -59,7 +43,7 @@ void set_count(std::optional<std::uint32_t>& count, const std::vector<std::strin
 
 HostSpec host_from(const std::vector<std::string>& words) {
   if (words.front() == ":") fail(ErrorClass::arg, "the host's name is missing before ':'");
-  check_name(words.front());
+  check_host_name(words.front());
   HostSpec host{words.front()};
   std::optional<std::uint32_t> slots;
   for (std::size_t index = 1; index < words.size(); ++index) {
@@ -89,6 +73,22 @@ HostSpec host_from(const std::vector<std::string>& words) {
 }
 
 }  // namespace
+
+// A name goes to ssh or to a user's script as an argument, and must not be more than a name there.
+void check_host_name(std::string_view name) {
+  constexpr std::string_view allowed = "abcdefghijklmnopqrstuvwxyz0123456789.-_@";
+  if (name.size() > name_bytes_max) {
+    fail(ErrorClass::arg, "the host name {} is longer than {} bytes", in_quotes(name),
+         name_bytes_max);
+  }
+  if (name.starts_with('-') || name.find("@-") != std::string_view::npos) {
+    fail(ErrorClass::arg, "{} is not a host name: it begins with '-'", in_quotes(name));
+  }
+  if (lower_case(name).find_first_not_of(allowed) != std::string::npos) {
+    fail(ErrorClass::arg, "{} is not a host name, which has only letters, digits, '.', '-' and '_'",
+         in_quotes(name));
+  }
+}
 
 HostId HostList::add(const HostSpec& host) {
   const auto [entry, is_new] =
@@ -127,7 +127,7 @@ void HostList::add_list(std::string_view list) {
     fail(ErrorClass::arg, "the list of hosts is empty");
   }
   for (const std::string& entry : entries) {
-    if (entry.find('#') != std::string::npos) check_name(entry);  // no comments here
+    if (entry.find('#') != std::string::npos) check_host_name(entry);  // no comments here
     add_line(entry);
   }
 }

@@ -14,6 +14,9 @@ namespace shoal::runtime {
 inline constexpr std::uint32_t hosts_max = 1 << 16;
 inline constexpr std::uint32_t ranks_max = 1 << 20;
 
+// Throws an Error unless it is one.
+void check_host_name(std::string_view name);
+
 // Hosts in the order of their first mention. Names that differ only in letter case are one host.
 class HostList {
  public:

@@ -50,7 +50,7 @@ class Slurm(Manager):
             JobAcctGatherType=jobacct_gather/none
             SelectType=select/cons_tres
             SelectTypeParameters=CR_Core
-            SchedulerParameters=batch_sched_delay=0,sched_interval=1,sched_min_interval=0
+            SchedulerParameters=batch_sched_delay=0,sched_interval=1,bf_interval=1
             SlurmdParameters=config_overrides
             ReturnToService=2
             KillWait=5

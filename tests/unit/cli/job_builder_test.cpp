@@ -35,14 +35,41 @@ JobSpec job_of(const std::string& line, const Environment& environment = {},
 }
 
 // Each rank's host, with '|' between the programs.
-std::string hosts_of(const std::string& line) {
-  const JobSpec job = job_of(line);
+std::string hosts_of(const std::string& line, const Environment& environment = {}) {
+  const JobSpec job = job_of(line, environment);
   std::string result;
   for (std::size_t rank = 0; rank < job.ranks.size(); ++rank) {
     if (rank > 0 && job.ranks[rank].application != job.ranks[rank - 1].application) result += '|';
     result += job.hosts[static_cast<std::size_t>(job.ranks[rank].host)].name;
   }
   return result;
+}
+
+TEST(Placement, TakesTheAllocationsHostsUnlessItIsGivenOthers) {
+  const Environment batch{{"LSB_MCPU_HOSTS", "a 8 b 1"}};
+  for (const auto& [line, hosts] : Cases{
+           {"p", "aaaaaaaab"},
+           {"-n 2 p", "aa"},
+           {"-ppn 1 p", "ab"},
+           {"--map-by slot:PE=4 p", "aab"},
+           {"-hosts b,c p", "bc"},
+           {"--host a p", "a"},
+           {"-n 1 p : --host b q", "a|b"},
+       }) {
+    EXPECT_EQ(hosts_of(line, batch), hosts) << line;
+  }
+}
+
+TEST(Placement, KeepsANestedJobOnItsHost) {
+  EXPECT_EQ(hosts_of("-n 2 p", {{"LSB_HOSTS", "a b"}, {"SHOAL_DAEMON", "outer"}}), "hh");
+}
+
+TEST(Placement, NeedsTheAllocationOnlyWithoutHosts) {
+  const Environment damaged{{"PBS_NODEFILE", "/missing"}};
+  EXPECT_EQ(hosts_of("-hosts a p", damaged), "a");
+  EXPECT_EQ(error_of([&] { job_of("p", damaged); }),
+            "cannot take the hosts from the allocation: PBS_NODEFILE: cannot read '/missing': No "
+            "such file or directory; -hosts or -f would name them instead");
 }
 
 TEST(Placement, FollowsTheFlags) {
