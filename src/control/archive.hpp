@@ -27,6 +27,8 @@ namespace shoal::control {
 
 using Bytes = std::vector<std::uint8_t>;
 
+struct HostRun;  // control/host_map.hpp
+
 class Archive {
  public:
   // For writing.
@@ -48,9 +50,9 @@ class Archive {
   // What was written: a 32-bit little-endian length and the body.
   Bytes take_frame();
   void require_end() const { require(next_ == numbers_.size() && unread_.empty()); }
+  static void require(bool well_formed);
 
  private:
-  static void require(bool well_formed);
   std::uint64_t number(std::uint64_t value);
   std::size_t length(std::size_t value);
   std::span<const std::uint8_t> string(std::span<const std::uint8_t> value);
@@ -77,6 +79,7 @@ class Archive {
   }
 
   void transfer(std::map<std::string, std::string>& map);
+  void transfer(std::vector<HostRun>& runs);  // as a HostMap
   void transfer(Ipv4Network& network) { (*this)(network.address, network.mask); }
 
   template <class Value>

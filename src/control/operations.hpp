@@ -12,6 +12,7 @@
 
 #include "base/error.hpp"
 #include "base/ids.hpp"
+#include "control/host_map.hpp"
 #include "control/ports.hpp"
 
 namespace shoal::control {
@@ -134,12 +135,6 @@ struct Outcome {
   Outcome or_throw() &&;
 };
 
-// `ranks` consecutive ranks on one host.
-struct HostRun {
-  HostId host{};
-  std::uint32_t ranks = 0;
-};
-
 // A member's word on when a communicator can take a new plan: from that collective on. In the
 // coordinator's decision it is the latest of all members' words.
 struct PlanChange {
@@ -181,7 +176,7 @@ struct Freeze {};
 struct Thaw {};
 // The job's placement has changed. Adopt always follows.
 struct Propose {
-  std::vector<HostRun> placement;
+  HostMap placement;
   bool crowded = false;
 };
 // Communicators that are not listed keep their plans.

@@ -8,7 +8,6 @@ namespace shoal::control {
 
 void fields(Archive& archive, Lookup& message);
 void fields(Archive& archive, Abort& message);
-void fields(Archive& archive, HostRun& run);
 void fields(Archive& archive, Location& message);
 void fields(Archive& archive, Verdict& message);
 void fields(Archive& archive, Inquiry& message);

@@ -90,9 +90,9 @@ struct Admitted {
   Secret secret{};
   HostId host{};
   Origin origin = Origin::launch;
-  std::uint32_t parent = 0;        // the root of the spawn or the resize
-  std::uint32_t first = 0;         // the job-wide number of MPI_COMM_WORLD's rank 0
-  std::vector<HostRun> placement;  // of MPI_COMM_WORLD, in rank order
+  std::uint32_t parent = 0;  // the root of the spawn or the resize
+  std::uint32_t first = 0;   // the job-wide number of MPI_COMM_WORLD's rank 0
+  HostMap placement;         // of MPI_COMM_WORLD
   std::uint32_t application_number = 0;
   std::uint32_t universe_size = 1;
   Neighbourhood neighbourhood;

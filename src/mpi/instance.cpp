@@ -13,7 +13,7 @@ Instance::Instance(engine::Engine& message_engine, Agency& its_agency, Startup s
     : engine(message_engine),
       agency(its_agency),
       startup(std::move(start)),
-      host(startup.hosts.at(engine.self().index - startup.first)),
+      host(startup.hosts[engine.self().index - startup.first]),
       crowded(startup.crowded),
       contexts(make_ref<ContextPool>()),
       planner(std::make_unique<Planner>([this](const auto& done) { engine.wait_until(done); })),
@@ -27,7 +27,7 @@ Instance::Instance(engine::Engine& message_engine, Agency& its_agency, Startup s
           *this, make_ref<Group>(ProcessId{engine.self().job, startup.first}, startup.size),
           make_ref<Plan>(startup.hosts, crowded))),
       self(make_ref<Communicator>(*this, make_ref<Group>(engine.self(), 1),
-                                  make_ref<Plan>(std::vector{host}, crowded))),
+                                  make_ref<Plan>(control::HostMap{{host, 1}}, crowded))),
       lineage(std::make_unique<Lineage>()) {
   world->name = "MPI_COMM_WORLD";
   self->name = "MPI_COMM_SELF";
@@ -61,9 +61,7 @@ bool Instance::is_connected_to_another_job() {
 }
 
 std::vector<control::PlanChange> Instance::propose_plans(const control::step::Propose& news) {
-  std::vector<HostId> hosts;
-  for (const control::HostRun& run : news.placement) hosts.insert(hosts.end(), run.ranks, run.host);
-  return planner->propose(hosts, news.crowded);
+  return planner->propose(news.placement, news.crowded);
 }
 
 void Instance::adopt_plans(const std::vector<control::PlanChange>& changes) {

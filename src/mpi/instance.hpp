@@ -30,8 +30,8 @@ struct Startup {
   // MPI_COMM_WORLD is `size` ids of the job, from the number `first` on.
   std::uint32_t first = 0;
   int size = 1;
-  std::vector<HostId> hosts;  // by rank
-  bool crowded = false;       // some host has more ranks than cores; the same on every rank
+  control::HostMap hosts;  // by rank
+  bool crowded = false;    // some host has more ranks than cores; the same on every rank
   int application_number = 0;
   int universe_size = 1;
   ThreadLevel thread_level = ThreadLevel::single;

@@ -34,11 +34,7 @@ struct ReductionTree {
 
 // How many consecutive ranks share the first host, up to `limit`; 1 if there is only one host.
 inline int ranks_per_host(const Plan& plan, int limit) {
-  const std::vector<HostId>& hosts = plan.hosts;
-  if (hosts.front() == hosts.back()) return 1;
-  int ranks = 1;
-  while (ranks < limit && hosts[ranks] == hosts.front()) ++ranks;
-  return ranks;
+  return std::min(plan.leading_ranks, limit);
 }
 
 }  // namespace shoal::mpi::coll

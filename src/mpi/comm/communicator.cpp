@@ -9,20 +9,6 @@
 
 namespace shoal::mpi {
 
-namespace {
-
-std::shared_ptr<engine::Peer*[]> new_peer_table(int size) {
-  const auto let_go = [size](engine::Peer** table) {
-    for (engine::Peer* peer : std::span(table, size)) {
-      if (peer) engine::Engine::let_go(*peer);
-    }
-    delete[] table;
-  };
-  return {new engine::Peer* [size] {}, let_go};
-}
-
-}  // namespace
-
 Communicator::Communicator(Instance& instance, ContextLease lease, Ref<Group> group,
                            Ref<Group> remote_group, Ref<const Plan> plan)
     : engine_(instance.engine),
@@ -41,7 +27,7 @@ Communicator::Communicator(Instance& instance, ContextLease lease, Ref<Group> gr
 
 Communicator::Communicator(Instance& instance, Ref<Group> group, Ref<const Plan> plan)
     : Communicator(instance, ContextLease(*instance.contexts), std::move(group), nullptr, plan) {
-  peers_ = new_peer_table(remote_size_);
+  peers_ = make_ref<PeerTable>(remote_size_);
   common_send_context_ = receive_context_;
   collectives_.enrol(*instance.planner, *group_, 0, std::move(plan));
   error_handler_ = make_ref<ErrorHandler>(ErrorHandler::Action::fatal);
@@ -52,7 +38,7 @@ Communicator::Communicator(const Communicator& parent, ContextLease lease, Ref<G
     : Communicator(parent.instance_, std::move(lease), std::move(group), std::move(remote_group),
                    &parent.plan()) {
   peers_ = remote_group_.get() == parent.remote_group_.get() ? parent.peers_
-                                                             : new_peer_table(remote_size_);
+                                                             : make_ref<PeerTable>(remote_size_);
   if (parent.is_tied()) tie();
   error_handler_ = parent.error_handler_;
   session = group_->session ? group_->session : parent.session;
@@ -69,13 +55,12 @@ Communicator::Communicator(const Communicator& parent, ContextLease lease, Ref<G
 Communicator::~Communicator() { List<Communicator, Communicator>::remove(*this); }
 
 void Communicator::adopt(std::span<const Card> local, std::span<const Card> remote) {
-  std::vector<HostId> hosts;
-  hosts.reserve(local.size());
+  control::HostMap hosts;
   // Each job numbers its own hosts.
   const bool one_job = group_->is_within(engine_.self().job);
   for (int rank = 0; rank < size_; ++rank) {
     const std::uint32_t offset = one_job ? 0 : (*group_)[rank].job;
-    hosts.push_back(HostId{static_cast<std::uint32_t>(local[rank].host) + offset});
+    hosts.append(HostId{static_cast<std::uint32_t>(local[rank].host) + offset});
   }
   bool crowded = false;
   for (const std::span<const Card> cards : {local, remote}) {
@@ -149,7 +134,9 @@ void Communicator::address(std::span<const Card> cards, engine::ContextId offset
 }
 
 engine::Peer& Communicator::look_up_peer(int remote_rank) const {
-  return *(peers_[remote_rank] = &engine_.hold(remote_group()[remote_rank]));
+  engine::Peer& peer = engine_.hold(remote_group()[remote_rank]);
+  peers_->add(remote_rank, peer);
+  return peer;
 }
 
 void Communicator::set_error_handler(ErrorHandler& handler) {

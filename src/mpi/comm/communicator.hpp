@@ -10,6 +10,7 @@
 #include "base/object.hpp"
 #include "mpi/comm/companions.hpp"
 #include "mpi/comm/contexts.hpp"
+#include "mpi/comm/peer_table.hpp"
 #include "mpi/comm/plan.hpp"
 #include "mpi/group/group.hpp"
 #include "mpi/instance.hpp"
@@ -93,9 +94,9 @@ class Communicator : public Object, public ListNode<Communicator> {
   bool is_within_job() const;
 
   // Null until the rank has been addressed.
-  engine::Peer* known_peer(int remote_rank) const { return peers_[remote_rank]; }
+  engine::Peer* known_peer(int remote_rank) const { return peers_->find(remote_rank); }
   engine::Peer& peer(int remote_rank) const {
-    engine::Peer* known = peers_[remote_rank];
+    engine::Peer* known = known_peer(remote_rank);
     return known ? *known : look_up_peer(remote_rank);
   }
   engine::ContextId send_context(int remote_rank, Traffic traffic) const {
@@ -133,7 +134,7 @@ class Communicator : public Object, public ListNode<Communicator> {
 
   // What a send reads comes first.
   engine::Engine& engine_;
-  std::shared_ptr<engine::Peer*[]> peers_;  // null until addressed; shared with duplicates
+  Ref<PeerTable> peers_;                                // shared with duplicates
   std::unique_ptr<engine::ContextId[]> send_contexts_;  // null if all receive on the same one
   engine::ContextId common_send_context_ = 0;
   engine::ContextId receive_context_ = 0;

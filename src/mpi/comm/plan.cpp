@@ -6,9 +6,10 @@
 namespace shoal::mpi {
 namespace {
 
-Ref<const Plan> plan_for(const Group& group, std::span<const HostId> hosts, bool crowded) {
-  std::vector<HostId> by_rank(group.size());
-  for (int rank = 0; rank < group.size(); ++rank) by_rank[rank] = hosts[group[rank].index];
+Ref<const Plan> plan_for(const Group& group, const control::HostMap& hosts, bool crowded) {
+  if (group.is_first(hosts.size())) return make_ref<Plan>(hosts, crowded);
+  control::HostMap by_rank;
+  for (int rank = 0; rank < group.size(); ++rank) by_rank.append(hosts[group[rank].index]);
   return make_ref<Plan>(std::move(by_rank), crowded);
 }
 
@@ -74,7 +75,7 @@ Planner::~Planner() {
 }
 
 // All members have taken the same decisions so far, so they agree on whether a plan is outdated.
-std::vector<control::PlanChange> Planner::propose(std::span<const HostId> hosts, bool crowded) {
+std::vector<control::PlanChange> Planner::propose(const control::HostMap& hosts, bool crowded) {
   std::vector<control::PlanChange> proposals;
   std::unordered_map<const Group*, Ref<const Plan>> plans;  // duplicates share one
   for (Series& series : series_) {

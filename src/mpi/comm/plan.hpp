@@ -18,15 +18,18 @@
 namespace shoal::mpi {
 
 struct Plan : Object {
-  Plan(std::vector<HostId> its_hosts, bool is_crowded)
+  Plan(control::HostMap its_hosts, bool is_crowded)
       : hosts(std::move(its_hosts)), crowded(is_crowded) {}
 
-  bool says(const std::vector<HostId>& other_hosts, bool other_crowded) const {
+  bool says(const control::HostMap& other_hosts, bool other_crowded) const {
     return crowded == other_crowded && hosts == other_hosts;
   }
 
-  const std::vector<HostId> hosts;  // by rank in the local group
-  const bool crowded;               // some host of the job has more ranks than cores
+  const control::HostMap hosts;  // by rank in the local group
+  const bool crowded;            // some host of the job has more ranks than cores
+  // How many consecutive ranks share the first host; 1 if the last rank is there too.
+  const int leading_ranks =
+      hosts[0] == hosts[hosts.size() - 1] ? 1 : static_cast<int>(hosts.run_from(0).ranks);
 };
 
 class Planner;
@@ -35,7 +38,7 @@ class Planner;
 struct SeriesRecord {
   struct Change {
     std::uint64_t collective = 0;
-    std::vector<HostId> hosts;
+    control::HostMap hosts;
     bool crowded = false;
   };
 
@@ -113,7 +116,7 @@ class Planner {
   ~Planner();
 
   // `hosts` is by job-wide number.
-  std::vector<control::PlanChange> propose(std::span<const HostId> hosts, bool crowded);
+  std::vector<control::PlanChange> propose(const control::HostMap& hosts, bool crowded);
   void adopt(std::span<const control::PlanChange> changes);
 
  private:

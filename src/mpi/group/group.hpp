@@ -3,6 +3,7 @@
 #pragma once
 
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "base/ids.hpp"
@@ -38,6 +39,10 @@ class Group : public Object {
   bool contains(ProcessId process) const;
   // Whether all members belong to that job.
   bool is_within(std::uint32_t job) const;
+  // Whether it is the first `count` processes of a job, in their order.
+  bool is_first(std::uint32_t count) const {
+    return members_.empty() && first_.index == 0 && stride_ == 1 && std::cmp_equal(size_, count);
+  }
   std::vector<ProcessId> members() const;
 
   Ref<Object> session;  // the Session that it stems from, or null

@@ -24,9 +24,10 @@ Job::Job(const JobSpec& spec, std::uint32_t id, const Settings& settings, JobEff
       survives_failures_(spec.on_failure == JobSpec::OnFailure::keep_going),
       effects_(effects),
       agenda_(roster_, settings_, effects, *this),
+      uses_mpi_(spec.restart.has_value()),
       restarting_(spec.restart.has_value()) {
   roster_.job = id;
-  for (const HostSpec& host : spec.hosts) roster_.hosts.push_back({host});
+  for (const HostSpec& host : spec.hosts) roster_.add_host({host});
   std::vector<Program> programs;
   programs.reserve(spec.applications.size());
   for (const Application& application : spec.applications) {
@@ -136,7 +137,7 @@ void Job::note(HostId id, const control::Prepared& report) {
   if (host.state != Host::State::connected) return;
   host.state = Host::State::prepared;
   host.crowded = report.crowded;
-  host.own_name = report.own_name;
+  roster_.note_own_name(id, report.own_name);
   if (ending_) return;
   if (roster_.started) {
     effects_.send(id, control::Start{roster_.crowded()});
@@ -159,7 +160,9 @@ void Job::note(HostId host, const control::Joined& report) {
   Rank& rank = rank_of(host, report.index);
   rank.joined = true;
   rank.pid = report.pid;
-  uses_mpi_ = true;
+  if (!std::exchange(uses_mpi_, true)) {
+    for (const control::Location& loss : losses_) send_all(loss);
+  }
   fail_absentees();
 }
 
@@ -257,13 +260,13 @@ void Job::note(HostId, const control::Remark& report) { effects_.tell_user(repor
 
 // The job does not depend on a host that has no rank.
 void Job::note(HostId host, const control::Trouble& report) {
-  if (roster_.started && roster_.ranks_on(host).empty()) return give_up(host, report.reason);
+  if (roster_.started && !roster_.has_ranks_on(host)) return give_up(host, report.reason);
   end(report.status, text("on {}: {}", roster_.name_of(host), report.reason), SIGTERM);
 }
 
 void Job::note(HostId host, const control::Leaving&) {
   constexpr const char* cause = "its daemon was told to stop";
-  if (roster_.ranks_on(host).empty() && !ending_) return give_up(host, cause);
+  if (!roster_.has_ranks_on(host) && !ending_) return give_up(host, cause);
   lose_host(host, cause);
 }
 
@@ -377,7 +380,7 @@ void Job::abandon_hosts() {
     if (!host.reachable()) continue;
     effects_.tell_user(
         text("host {} does not answer; processes may be left there", host.spec.name));
-    if (!roster_.ranks_on(HostId{id}).empty()) status_ = status_.value_or(1);
+    if (roster_.has_ranks_on(HostId{id})) status_ = status_.value_or(1);
     part_with(HostId{id}, {});
   }
 }
@@ -416,7 +419,9 @@ void Job::lose_rank(std::uint32_t index) {
   if (rank.finalized || std::exchange(rank.lost, true)) return;
   const ProcessId process{roster_.job, index};
   directory_.take_askers(process);
-  send_all(losses_.emplace_back(directory_.end(process, rank.host, Fate::lost)));
+  losses_.push_back(directory_.end(process, rank.host, Fate::lost));
+  // In a job without MPI, all ranks may fail one by one, and nobody needs to hear of it.
+  if (uses_mpi_) send_all(losses_.back());
   effects_.send(abroad, losses_.back());
   effects_.process_gone(index);
   stop_working(rank);
@@ -449,8 +454,7 @@ void Job::note_end(std::uint32_t index) {
 void Job::count_exit(std::uint32_t index) {
   Rank& rank = roster_.ranks[index];
   stop_working(rank);
-  rank.exited = true;
-  roster_.present.erase(index);
+  roster_.note_exit(index);
   if (rank.finalized && is_open()) forget_rank(index);
   if (roster_.present.empty() && !ending_) {
     effects_.happened({"ending", "all ranks have ended"});

@@ -12,9 +12,7 @@ namespace shoal::runtime {
 std::uint32_t Job::enrol(Rank rank) {
   ++working_ranks_;
   if (!rank.retiring) worlds_.add_worker(rank.world);
-  roster_.present.insert(roster_.present.end(), roster_.ranks.size());
-  roster_.ranks.push_back(std::move(rank));
-  return roster_.ranks.size() - 1;
+  return roster_.add_rank(std::move(rank));
 }
 
 void Job::retire(std::uint32_t index) {

@@ -8,23 +8,63 @@
 #include "runtime/host_list.hpp"
 
 namespace shoal::runtime {
+namespace {
+
+// Says whether it was there.
+bool leave_host(Roster& roster, std::uint32_t index) {
+  const auto entry = roster.residents.find(roster.ranks[index].host);
+  if (entry == roster.residents.end() || entry->second.erase(index) == 0) return false;
+  if (entry->second.empty()) roster.residents.erase(entry);
+  return true;
+}
+
+}  // namespace
 
 std::optional<HostId> Roster::find_host(std::string_view name) const {
   const std::string wanted = lower_case(name);
-  std::optional<HostId> by_own_name;
-  for (std::uint32_t id = 0; id < hosts.size(); ++id) {
-    if (lower_case(hosts[id].spec.name) == wanted) return HostId{id};
-    const std::string& own = hosts[id].own_name;
-    if (!by_own_name && !own.empty() && lower_case(own) == wanted) by_own_name = HostId{id};
+  for (const auto* const names : {&hosts_by_name, &hosts_by_own_name}) {
+    if (const auto entry = names->find(wanted); entry != names->end()) return entry->second;
   }
-  return by_own_name;
+  return std::nullopt;
+}
+
+HostId Roster::add_host(Host host) {
+  const auto id = static_cast<HostId>(hosts.size());
+  hosts_by_name.try_emplace(lower_case(host.spec.name), id);
+  hosts.push_back(std::move(host));
+  return id;
+}
+
+// Where several daemons share a machine, the name means the first of their hosts.
+void Roster::note_own_name(HostId id, std::string_view name) {
+  if (name.empty()) return;
+  HostId& meant = hosts_by_own_name.try_emplace(lower_case(name), id).first->second;
+  meant = std::min(meant, id);
+}
+
+std::uint32_t Roster::add_rank(Rank rank) {
+  const auto index = static_cast<std::uint32_t>(ranks.size());
+  present.insert(present.end(), index);
+  residents[rank.host].insert(index);
+  ranks.push_back(std::move(rank));
+  return index;
+}
+
+void Roster::relocate(std::uint32_t index, HostId to) {
+  if (leave_host(*this, index)) residents[to].insert(index);
+  ranks[index].host = to;
+}
+
+void Roster::note_exit(std::uint32_t index) {
+  ranks[index].exited = true;
+  present.erase(index);
+  leave_host(*this, index);
 }
 
 std::vector<std::uint32_t> Roster::ranks_on(HostId id) const {
-  std::vector<std::uint32_t> found;
-  std::ranges::copy_if(present, std::back_inserter(found),
-                       [&](std::uint32_t index) { return ranks[index].host == id; });
-  return found;
+  const auto entry = residents.find(id);
+  if (entry == residents.end()) return {};
+  return {entry->second.begin(), entry->second.end()};
 }
 
 std::vector<std::uint32_t> Roster::active_ranks() const {
@@ -34,16 +74,15 @@ std::vector<std::uint32_t> Roster::active_ranks() const {
   return found;
 }
 
-std::vector<control::HostRun> Roster::placement(std::uint32_t first) const {
-  std::vector<control::HostRun> runs;
+control::HostMap Roster::placement(std::uint32_t first) const {
+  control::HostMap map;
+  HostId last{};
   for (const Rank& rank : std::span(ranks).subspan(first)) {
-    // Where a rank was that has left says nothing, and would only make the list longer.
-    if (runs.empty() || (runs.back().host != rank.host && !rank.has_left)) {
-      runs.push_back({rank.host, 0});
-    }
-    ++runs.back().ranks;
+    // Where a rank was that has left says nothing, and would only make the map longer.
+    if (!rank.has_left) last = rank.host;
+    map.append(last);
   }
-  return runs;
+  return map;
 }
 
 std::uint32_t Roster::universe_size() const {

@@ -8,6 +8,7 @@
 #include <set>
 #include <string>
 #include <string_view>
+#include <unordered_map>
 #include <vector>
 
 #include "control/operations.hpp"
@@ -37,14 +38,13 @@ struct Roster {
     HostSpec spec;
     State state = State::unused;
     Standing standing = Standing::member;
-    std::string own_name = {};  // as its daemon knows it
     bool crowded = false;
   };
 
   struct Rank {
     bool ended() const { return dismissed || finalized || lost || exited; }
 
-    HostId host{};
+    HostId host{};  // see relocate()
     control::Newcomer role = {};
     Program program = {};     // until it has left
     std::uint32_t world = 0;  // the number of the first rank of its MPI_COMM_WORLD
@@ -76,12 +76,22 @@ struct Roster {
   // By the job's name for it, or else by its own.
   std::optional<HostId> find_host(std::string_view name) const;
 
+  HostId add_host(Host host);
+  // As its daemon knows it.
+  void note_own_name(HostId id, std::string_view name);
+
+  // Gives its number.
+  std::uint32_t add_rank(Rank rank);
+  void relocate(std::uint32_t index, HostId to);
+  void note_exit(std::uint32_t index);
+
   // Those that have not exited.
+  bool has_ranks_on(HostId id) const { return residents.contains(id); }
   std::vector<std::uint32_t> ranks_on(HostId id) const;
   std::vector<std::uint32_t> all_ranks() const { return {present.begin(), present.end()}; }
   // Those that have not ended.
   std::vector<std::uint32_t> active_ranks() const;
-  std::vector<control::HostRun> placement(std::uint32_t first = 0) const;
+  control::HostMap placement(std::uint32_t first = 0) const;
   bool crowded() const;
   std::uint32_t universe_size() const;
   // Such as "rank 3 on node2".
@@ -89,8 +99,12 @@ struct Roster {
 
   std::uint32_t job = 0;
   std::vector<Host> hosts;
-  std::vector<Rank> ranks;          // all that it has ever had
-  std::set<std::uint32_t> present;  // have not exited
+  // In lower case.
+  std::unordered_map<std::string, HostId> hosts_by_name;
+  std::unordered_map<std::string, HostId> hosts_by_own_name;
+  std::vector<Rank> ranks;                                        // all that it has ever had
+  std::set<std::uint32_t> present;                                // have not exited
+  std::unordered_map<HostId, std::set<std::uint32_t>> residents;  // the same; none is empty
   std::set<std::uint32_t> leaving;  // dismissed, and may still have channels
   std::map<std::uint32_t, Candidate> candidates;
   std::uint32_t next_candidate = control::first_candidate;

@@ -35,9 +35,7 @@ TEST(Codec, AdmittedKeepsEveryField) {
   EXPECT_EQ(got.secret, sent.secret);
   EXPECT_EQ(std::tuple(got.host, got.origin, got.parent, got.first, got.paused, got.widened),
             std::tuple(HostId{1}, Origin::resize, 10U, 11U, true, true));
-  ASSERT_EQ(got.placement.size(), 2U);
-  EXPECT_EQ(got.placement[0].host, HostId{2});
-  EXPECT_EQ(got.placement[1].ranks, 70000U);
+  EXPECT_EQ(got.placement, (HostMap{{HostId{2}, 3}, {HostId{0}, 70000}}));
   EXPECT_EQ(std::tuple(got.application_number, got.universe_size, got.neighbourhood.ranks,
                        got.neighbourhood.cores, got.neighbourhood.throttled, got.job_crowded),
             std::tuple(4U, 5U, 6U, 8U, true, true));

@@ -11,11 +11,11 @@ namespace shoal::mpi {
 namespace {
 
 using control::PlanChange;
-using Hosts = std::vector<HostId>;
+using Hosts = control::HostMap;
 
 constexpr std::uint32_t member_count = 3;
-const Hosts together(member_count);
-const Hosts apart{HostId{0}, HostId{1}, HostId{2}};
+const Hosts together{{HostId{}, member_count}};
+const Hosts apart{{HostId{0}, 1}, {HostId{1}, 1}, {HostId{2}, 1}};
 
 // Processes with one series each, and the coordinator's part.
 struct Planners {
@@ -113,7 +113,9 @@ TEST(Plans, AreTheSameForAllMembersInAnyOrderOfEvents) {
     for (int event = 0; event < 200; ++event) {
       auto& member = all.each.at(random() % member_count);
       switch (random() % 8) {
-        case 0: all.move_to({HostId(random() % 2), HostId(random() % 2), HostId{}}); break;
+        case 0:
+          all.move_to({{HostId(random() % 2), 1}, {HostId(random() % 2), 1}, {HostId{}, 1}});
+          break;
         case 1: all.ask(member); break;
         case 2: all.bring_decision_to(member); break;
         default: member.start();

@@ -2,6 +2,8 @@
 
 #include <gtest/gtest.h>
 
+#include <algorithm>
+#include <array>
 #include <csignal>
 
 #include "base/error.hpp"
@@ -189,6 +191,59 @@ TEST_F(JobTest, SurvivorsHearOnceOfEachRankOfALostHost) {
   EXPECT_TRUE(job->over());
   EXPECT_EQ(job->exit_status(), 1);
   EXPECT_EQ(told.size(), 2U);
+}
+
+TEST_F(JobTest, NoHostHearsOfALossUntilARankUsesMpi) {
+  run(JobSpec::OnFailure::keep_going);
+  job->handle(a, Exited{0, 1, 0});
+  job->handle(a, Exited{1, 1, 0});
+  EXPECT_TRUE(sent_to<Location>(b).empty());
+  job->handle(b, Joined{2});
+  job->handle(b, Joined{3});
+  EXPECT_EQ(sent_to<Location>(b).size(), 2U);
+}
+
+TEST_F(JobTest, AnOperationBeginsWithTheLastMpiInitInAnyOrder) {
+  std::array<std::uint32_t, 4> order{0, 1, 2, 3};
+  do {
+    run();
+    job->submit(request::Notify{});
+    for (const std::uint32_t rank : order) {
+      EXPECT_TRUE(sent_to<StepFor>(a).empty());
+      job->handle(host_of(rank), Joined{rank});
+    }
+    EXPECT_EQ(sent_to<StepFor>(a).size(), 1U);
+  } while (std::ranges::next_permutation(order).found);
+}
+
+TEST_F(JobTest, AHostHearsOfNewPlansOnlyForItsOwnCommunicators) {
+  run();
+  join_all();
+  struct : Operation::Owner {
+    void launch(HostId) override {}
+    void give_up(HostId, const std::string&) override {}
+    void lose_in_transit(std::uint32_t, const std::string&) override {}
+    void send_all(const Order&) override {}
+    void answer(const Petitioner&, const Outcome&) override {}
+    std::uint32_t enrol(Roster::Rank) override { return 0; }
+    void retire(std::uint32_t) override {}
+    void dismiss(std::uint32_t) override {}
+  } owner;
+  Roster roster = job->roster();
+  const Settings settings = read_settings([](const char*) { return nullptr; });
+  const auto replan = make_replan({1, roster, settings, *this, owner});
+  replan->advance();
+  for (std::uint32_t rank = 0; rank < 4; ++rank) {
+    const PlanChange of_world{0, 0, 4, rank}, of_host{rank / 2 * 2, 9, 2, 5};
+    replan->on_step_done(
+        rank, {.operation = 1, .kind = step::Kind::propose, .changes = {of_world, of_host}});
+  }
+  replan->advance();
+  for (const auto& [host, leader] : {std::pair{a, 0U}, {b, 2U}}) {
+    const auto changes = std::get<step::Adopt>(sent_to<StepFor>(host).back().step.what).changes;
+    ASSERT_EQ(changes.size(), 2U);
+    EXPECT_EQ(std::tuple(changes[0].collective, changes[1].leader), std::tuple(3U, leader));
+  }
 }
 
 TEST_F(JobTest, FinalizeWaitsForEveryRankThatIsNotLost) {

@@ -134,7 +134,8 @@ class Checkpointing final : public Operation {
   }
 
   bool stage_is_done() const override {
-    if (stage_ == Stage::wait) return can_begin_with(ranks_) && lingerers().empty();
+    const auto lingers = [this](std::uint32_t index) { return !roster_.ranks[index].exited; };
+    if (stage_ == Stage::wait) return can_begin_with(ranks_) && none_is(lingerers(), lingers);
     if (stage_ == Stage::tidy) return !tidying_;
     return awaited_.empty() && !storing_;
   }

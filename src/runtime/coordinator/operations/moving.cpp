@@ -243,7 +243,7 @@ void Moving::note(HostId host, std::uint32_t index, Travel& travel,
                   const transit::Departed& report) {
   if (stage_ != Stage::commit || awaited_.erase(index) == 0) return;
   roster_.host(host).crowded = report.crowded;
-  roster_.ranks[index].host = travel.target;
+  roster_.relocate(index, travel.target);
   travel.input = report.input;
   outcome_.bytes += report.bytes;
 }

@@ -19,9 +19,11 @@ Operation::Operation(const Context& context)
 
 void Operation::advance() {
   while (!over_) {
-    const bool stage_over = acted_ && (!stage_name_ || stage_is_done());
+    if (is_held_up_ && !is_held_up_()) is_held_up_ = nullptr;
+    const bool stage_over = acted_ && (!stage_name_ || (!is_held_up_ && stage_is_done()));
     if (may_undo_ && !outcome_.done() && (hurry_ || stage_over)) {
       may_undo_ = false;
+      is_held_up_ = nullptr;
       undo();
     } else if (stage_over) {
       next();
@@ -31,6 +33,7 @@ void Operation::advance() {
       allow(settings_.operation_timeout);
       act();
     } else {
+      is_held_up_ = nullptr;
       time_out();
     }
   }
@@ -129,16 +132,23 @@ void Operation::order(HostId host, std::uint32_t index,
   effects_.send(host, control::TransitOrder{id_, index, std::move(what)});
 }
 
+bool Operation::is_absent(std::uint32_t index) const {
+  return !roster_.ranks[index].joined && !roster_.ranks[index].ended();
+}
+
 std::vector<std::uint32_t> Operation::absent(const std::vector<std::uint32_t>& ranks) const {
   std::vector<std::uint32_t> found;
   for (const std::uint32_t index : ranks) {
-    if (!roster_.ranks[index].joined && !roster_.ranks[index].ended()) found.push_back(index);
+    if (is_absent(index)) found.push_back(index);
   }
   return found;
 }
 
 bool Operation::can_begin_with(const std::vector<std::uint32_t>& ranks) const {
-  return roster_.started && roster_.leaving.empty() && absent(ranks).empty();
+  const auto is_shut = [this] { return !roster_.started || !roster_.leaving.empty(); };
+  if (!is_shut()) return none_is(ranks, [this](std::uint32_t index) { return is_absent(index); });
+  is_held_up_ = is_shut;
+  return false;
 }
 
 void Operation::fail_for_absentees(const std::vector<std::uint32_t>& ranks) {

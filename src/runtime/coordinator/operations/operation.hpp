@@ -2,6 +2,7 @@
 // A stage that goes without progress for too long fails. It does no I/O and keeps no clock.
 #pragma once
 
+#include <functional>
 #include <map>
 #include <memory>
 #include <optional>
@@ -116,6 +117,18 @@ class Operation {
                  const decltype(control::Step::what)& what);
   void await_steps(const std::vector<std::uint32_t>& ranks, control::step::Kind kind);
   void order(HostId host, std::uint32_t index, decltype(control::TransitOrder::what) what);
+  // For stage_is_done(), which follows every event. If one of `items` is late, the stage is not
+  // asked again while that one is. It is the middle one, so that they are seldom gone through.
+  template <class Items, class IsLate>
+  bool none_is(const Items& items, IsLate is_late) const {
+    std::vector<typename Items::value_type> late;
+    for (const auto& item : items) {
+      if (is_late(item)) late.push_back(item);
+    }
+    if (!late.empty())
+      is_held_up_ = [is_late, one = late[late.size() / 2]] { return is_late(one); };
+    return late.empty();
+  }
   // The ranks that have yet to call MPI_Init.
   std::vector<std::uint32_t> absent(const std::vector<std::uint32_t>& ranks) const;
   // They have all called it, and no rank is half way out of the job.
@@ -134,7 +147,10 @@ class Operation {
   ErrorClass rank_error_ = ErrorClass::other;
 
  private:
+  bool is_absent(std::uint32_t index) const;
+
   const char* stage_name_ = nullptr;
+  mutable std::function<bool()> is_held_up_;
   std::optional<control::step::Kind> awaited_kind_;
   Instant due_;  // to act, and then for the answers
   bool acted_ = true;

@@ -168,7 +168,7 @@ class Replacing final : public Starting {
   }
 
   void install(const Recruit& heir, Roster::Rank& rank) {
-    rank.host = heir.host;
+    roster_.relocate(index_, heir.host);
     rank.program = heir.program;
     rank.pid = roster_.candidates.at(heir.candidate).pid;
     forget_candidate(heir.candidate);

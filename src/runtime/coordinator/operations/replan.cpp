@@ -19,15 +19,24 @@ class Replanning final : public Operation {
   struct Tally {
     control::PlanChange change;
     std::uint32_t votes = 0;
+    std::set<HostId> hosts = {};
   };
 
   void next() override {
     if (!std::exchange(proposed_, true)) return enter("propose");
-    control::step::Adopt decision;
+    // A host hears only of its own ranks' communicators, for the job may have one for each pair.
+    std::vector<control::step::Adopt> decisions(roster_.hosts.size());
     for (const auto& [communicator, tally] : tallies_) {
-      if (tally.votes == tally.change.members) decision.changes.push_back(tally.change);
+      if (tally.votes != tally.change.members) continue;
+      for (const HostId host : tally.hosts) {
+        decisions[static_cast<std::size_t>(host)].changes.push_back(tally.change);
+      }
     }
-    owner_.send_all(control::StepFor{control::StepFor::all, {id_, std::move(decision)}});
+    for (std::uint32_t id = 0; id < decisions.size(); ++id) {
+      if (!roster_.hosts[id].reachable()) continue;
+      effects_.send(HostId{id},
+                    control::StepFor{control::StepFor::all, {id_, std::move(decisions[id])}});
+    }
     finish();
   }
   void act() override {
@@ -35,12 +44,13 @@ class Replanning final : public Operation {
     allow(patience);
     step_all(control::step::Propose{roster_.placement(), roster_.crowded()});
   }
-  void take(std::uint32_t, const control::StepDone& done) override {
+  void take(std::uint32_t index, const control::StepDone& done) override {
     for (const control::PlanChange& change : done.changes) {
       Tally& tally =
           tallies_.try_emplace({change.leader, change.serial}, Tally{change}).first->second;
       tally.change.collective = std::max(tally.change.collective, change.collective);
       ++tally.votes;
+      tally.hosts.insert(roster_.ranks[index].host);
     }
   }
   void time_out() override { awaited_.clear(); }

@@ -58,7 +58,7 @@ class Resizing final : public Starting {
   }
 
   void on_finishing(std::uint32_t index) override {
-    if (std::ranges::count(work_, index) == 0) return;
+    if (!std::ranges::binary_search(work_, index)) return;
     if (stage_ < Stage::settle) return fail(ErrorClass::unsupported_operation, has_stopped(index));
     if (!roster_.ranks[index].lost) return;
     blame(ErrorClass::other, text("rank {} is lost", index));
@@ -150,8 +150,8 @@ class Resizing final : public Starting {
   }
 
   bool have_left() const {
-    return std::ranges::all_of(outcome_.leavers,
-                               [this](std::uint32_t index) { return roster_.ranks[index].exited; });
+    return none_is(outcome_.leavers,
+                   [this](std::uint32_t index) { return !roster_.ranks[index].exited; });
   }
 
   void take_back() override {
@@ -170,7 +170,7 @@ class Resizing final : public Starting {
 
   const control::request::Resize request_;
   std::set<HostId> given_up_;
-  std::vector<std::uint32_t> work_;  // before the resize; empty if there is nothing to do
+  std::vector<std::uint32_t> work_;  // before the resize, rising; empty if there is nothing to do
   std::optional<Petitioner> claimant_;
   bool is_done_ = false;
   bool out_of_patience_ = false;

@@ -74,18 +74,18 @@ void Staged::then_wait_for(const std::function<std::vector<std::uint32_t>()>& ra
 }
 
 void Staged::then_launch() {
-  const auto is_ready = [this](HostId host) {
-    return roster_.host(host).state == Roster::Host::State::prepared;
+  const auto is_late = [this](HostId host) {
+    return roster_.host(host).state != Roster::Host::State::prepared;
   };
   then(
       Stage::launch,
       [this] {
         for (const HostId host : targets_) owner_.launch(host);
       },
-      [=, this] { return std::ranges::all_of(targets_, is_ready); },
+      [=, this] { return none_is(targets_, is_late); },
       [=, this] {
         for (const HostId host : targets_) {
-          if (is_ready(host)) continue;
+          if (!is_late(host)) continue;
           fail(ErrorClass::other, text("host {}: {}", roster_.name_of(host), silence()));
           give_up_if_idle(host, silence());
         }
@@ -124,7 +124,7 @@ void Staged::on_host_lost(HostId host, const std::string& cause) {
 }
 
 void Staged::give_up_if_idle(HostId host, const std::string& cause) {
-  if (roster_.ranks_on(host).empty()) owner_.give_up(host, cause);
+  if (!roster_.has_ranks_on(host)) owner_.give_up(host, cause);
 }
 
 HostId Staged::listed_host(const std::string& name) const {
@@ -151,8 +151,7 @@ HostId Staged::add_host(const HostSpec& spec) {
     if (roster_.hosts.size() == hosts_max) {
       throw Error(ErrorClass::arg, text("a job has at most {} hosts", hosts_max));
     }
-    id = static_cast<HostId>(roster_.hosts.size());
-    roster_.hosts.push_back({.spec = spec, .standing = Standing::withdrawn});
+    id = roster_.add_host({.spec = spec, .standing = Standing::withdrawn});
   }
   Roster::Host& host = roster_.host(*id);
   hosts_before_.emplace_back(*id, host);

@@ -70,11 +70,10 @@ void Starting::start(const Prospect& prospect) {
   }
 }
 
-// From the last, which is likely to be the latest.
 bool Starting::have_joined() const {
-  return std::all_of(recruits_.rbegin(), recruits_.rend(), [this](const Recruit& one) {
+  return none_is(recruits_, [this](const Recruit& one) {
     const auto entry = roster_.candidates.find(one.candidate);
-    return entry != roster_.candidates.end() && entry->second.joined;
+    return entry == roster_.candidates.end() || !entry->second.joined;
   });
 }
 

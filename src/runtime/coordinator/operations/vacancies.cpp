@@ -43,16 +43,43 @@ bool Vacancies::is_emptier(HostId one, std::uint64_t more, HostId other,
          (load(other) + other_more) * roster_.host(one).spec.slots;
 }
 
+void Vacancies::put(HostId host, std::int64_t ranks) {
+  load_[static_cast<std::size_t>(host)] += ranks;
+  if (ranks < 0) bids_.clear();
+}
+
+bool Vacancies::is_worse(const Bid& one, const Bid& other, std::uint64_t ranks) const {
+  const std::uint64_t slots = roster_.host(open_[one.place]).spec.slots;
+  const std::uint64_t other_slots = roster_.host(open_[other.place]).spec.slots;
+  // All that have free slots for them count as just full.
+  const std::uint64_t fullness = std::max(one.load + ranks, slots) * other_slots;
+  const std::uint64_t other_fullness = std::max(other.load + ranks, other_slots) * slots;
+  return std::pair(fullness, one.place) > std::pair(other_fullness, other.place);
+}
+
 std::optional<HostId> Vacancies::take(std::uint64_t ranks) {
-  std::optional<HostId> best;
-  for (const HostId host : open_) {
-    if (!has_room(host, ranks)) continue;
-    const bool fits = free_slots(host) >= ranks;
-    if (fits || !best || is_emptier(host, ranks, *best, ranks)) best = host;
-    if (fits) break;
+  const auto worse = [&](const Bid& one, const Bid& other) { return is_worse(one, other, ranks); };
+  const auto [entry, is_new] = bids_.try_emplace(ranks);
+  std::vector<Bid>& bids = entry->second;
+  for (std::uint32_t place = 0; is_new && place < open_.size(); ++place) {
+    bids.push_back({place, load(open_[place])});
+    std::ranges::push_heap(bids, worse);
   }
-  if (best) put(*best, static_cast<std::int64_t>(ranks));
-  return best;
+  while (!bids.empty()) {
+    const HostId host = open_[bids.front().place];
+    if (bids.front().load == load(host) && has_room(host, ranks)) {
+      put(host, static_cast<std::int64_t>(ranks));
+      return host;
+    }
+    std::ranges::pop_heap(bids, worse);
+    if (has_room(host, ranks)) {
+      bids.back().load = load(host);
+      std::ranges::push_heap(bids, worse);
+    } else {
+      bids.pop_back();
+    }
+  }
+  return std::nullopt;
 }
 
 }  // namespace shoal::runtime

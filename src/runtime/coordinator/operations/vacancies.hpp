@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <set>
 #include <vector>
@@ -24,15 +25,24 @@ class Vacancies {
 
   // One host for them all, if any has room within its max_slots.
   std::optional<HostId> take(std::uint64_t ranks = 1);
-  void put(HostId host, std::int64_t ranks = 1) { load_[static_cast<std::size_t>(host)] += ranks; }
+  void put(HostId host, std::int64_t ranks = 1);
 
   // Whether `one` with these ranks more is less full than `other` with those.
   bool is_emptier(HostId one, std::uint64_t more, HostId other, std::uint64_t other_more) const;
 
  private:
+  // What an open host had when it was last looked at. It can only have got fuller since.
+  struct Bid {
+    std::uint32_t place = 0;  // in `open_`
+    std::uint64_t load = 0;
+  };
+
+  bool is_worse(const Bid& one, const Bid& other, std::uint64_t ranks) const;
+
   const Roster& roster_;
   std::vector<HostId> open_;
   std::vector<std::uint64_t> load_;
+  std::map<std::uint64_t, std::vector<Bid>> bids_;  // for so many ranks: a heap, the best on top
 };
 
 }  // namespace shoal::runtime

@@ -1,0 +1,46 @@
+// The peers that a communicator has addressed, by rank. It holds them, and has no room for others.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "base/object.hpp"
+#include "engine/engine.hpp"
+
+namespace shoal::mpi {
+
+class PeerTable : public Object {
+ public:
+  explicit PeerTable(int ranks);
+
+  // Or null.
+  engine::Peer* find(int rank) const { return slots_[place_of(rank)].peer; }
+  // One that is not there yet, from Engine::hold().
+  void add(int rank, engine::Peer& peer);
+
+ private:
+  struct Slot {
+    engine::Peer* peer = nullptr;
+    int rank = 0;
+  };
+
+  ~PeerTable() override;
+  void make_room(std::uint32_t slots);
+
+  // Where it is, or would be put.
+  std::uint32_t place_of(int rank) const {
+    std::uint32_t place = static_cast<std::uint32_t>(rank) * scatter_ >> shift_;
+    while (slots_[place].rank != rank && slots_[place].peer) [[unlikely]] {
+      place = (place + 1) % slots_.size();
+    }
+    return place;
+  }
+
+  std::vector<Slot> slots_;
+  std::uint32_t scatter_ = 1;
+  std::uint32_t shift_ = 0;
+  std::uint32_t used_ = 0;
+  const std::uint32_t ranks_;
+};
+
+}  // namespace shoal::mpi
