@@ -18,7 +18,9 @@ runtime::JobSpec random_spec(World& world, std::optional<runtime::SavedJob> rest
   spec.applications = {{{"program"}, {}, "/", {}}};
   spec.standbys = world.conditions.standbys;
   for (int rank = 0; rank < ranks; ++rank) {
-    spec.ranks.push_back({0, static_cast<HostId>(world.chance.below(hosts_used))});
+    const std::vector<HostId>& given = world.conditions.placement;
+    spec.ranks.push_back(
+        {0, given.empty() ? static_cast<HostId>(world.chance.below(hosts_used)) : given[rank]});
   }
   if (world.conditions.survives_failures) spec.on_failure = runtime::JobSpec::OnFailure::keep_going;
   spec.restart = std::move(restart);
@@ -33,6 +35,8 @@ Coordinator::Coordinator(World& world, std::optional<runtime::SavedJob> restart)
       job_(spec_, job_id, world.conditions.setup.settings, *this),
       checkpoint_(spec_.restart) {
   secret_[0] = world.chance.below(256);
+  const auto placement = job_.roster().placement();
+  plan_.placement = {placement.begin(), placement.end()};
   job_.begin();
   check_shape({});
   breed();
@@ -54,6 +58,7 @@ std::optional<runtime::SavedJob> Coordinator::usable_checkpoint() const {
 
 void Coordinator::set_timer(Instant when) {
   world_.post.at(when, [this, number = ++timer_number_] {
+    const Charge charge(world_.account(&Meter::coordinator));
     if (number == timer_number_) job_.on_timer();
   });
 }
@@ -72,20 +77,26 @@ void Coordinator::start_daemon(HostId host) {
 
 void Coordinator::connect(HostId host) {
   const runtime::Roster& roster = job_.roster();
-  Daemon::Plan plan{host, {}, {}};
+  Daemon::Plan plan{host, {}};
   plan.admission.secret = secret_;
   plan.admission.host = host;
   plan.admission.widened = roster.several_hosts;
-  if (!roster.started && !spec_.restart) plan.ranks = roster.ranks_on(host);
   Daemon& daemon = world_.make<Daemon>(world_, doorways_, std::move(plan));
   daemons_[host] = all_daemons_.emplace_back(&daemon);
   daemon.link.up.read_with([this, host, &daemon](std::optional<control::Report> report) {
     if (!report) return job_.disconnected(host, "it hung up");
     if (std::holds_alternative<control::Done>(*report)) daemon.link.up.read_with({});
+    const Charge charge(world_.account(&Meter::coordinator));
     job_.handle(host, *report);
   });
+
+  const Charge charge(world_.account(&Meter::coordinator));
   job_.connected(host);
-  daemon.link.down.send(control::Prepare{});
+  plan_.ranks.clear();
+  if (!roster.started && !spec_.restart) {
+    for (const std::uint32_t index : roster.ranks_on(host)) plan_.ranks.push_back({index});
+  }
+  send(host, control::Prepare{encode(plan_)});
 }
 
 void Coordinator::cancel_daemon(HostId host) {
@@ -99,6 +110,8 @@ void Coordinator::cancel_daemon(HostId host) {
 
 void Coordinator::send(HostId host, const control::Order& order) {
   if (host == runtime::abroad) return;
+  const Charge in_the_socket(nullptr);
+  if (world_.meter) world_.meter->at_coordinator.add(encode(control::ToDaemon{host, order}));
   if (const auto* install = std::get_if<control::Install>(&order)) {
     world_.make_room(static_cast<int>(job_.roster().ranks.size()));
     for (const control::Promotion& one : install->promotions) world_.notices[one.index].clear();
@@ -241,6 +254,7 @@ void Coordinator::operation_ended(control::OperationId operation, const control:
 }
 
 void Coordinator::happened(const runtime::Event& event) {
+  if (world_.meter) return;
   const std::string_view kind = event.kind;
   world_.note(text("events '{}'", kind));
   world_.trace(event.words);

@@ -16,8 +16,11 @@ class Coordinator final : runtime::JobEffects {
 
   // From outside, or from a rank's program.
   void ask_for_something();
+  void submit(control::Request request);
   void inject_fault(const std::string& moment);
 
+  // Every request has its answer, and no operation runs.
+  bool is_idle() const { return unanswered_.empty() && job_.status().operation.empty(); }
   // The job has ended, every request has its answer, and no daemon is left.
   bool is_over() const;
   const runtime::Job& job() const { return job_; }
@@ -51,12 +54,12 @@ class Coordinator final : runtime::JobEffects {
   std::string random_host();
   void breed();
   void check_shape(const runtime::Event& event);
-  void submit(control::Request request);
   void connect(HostId host);
 
   World& world_;
   const runtime::JobSpec spec_;
   runtime::Job job_;
+  runtime::HostPlan plan_;
   Secret secret_{};
   std::vector<Daemon*> all_daemons_;
   std::map<HostId, Daemon*> daemons_;

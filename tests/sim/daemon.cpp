@@ -1,7 +1,5 @@
 #include "daemon.hpp"
 
-#include "runtime/host_plan.hpp"
-
 #include <algorithm>
 #include <csignal>
 
@@ -26,17 +24,22 @@ Daemon::Daemon(World& world, Doorways& doorways, Plan plan)
       plan_(std::move(plan)),
       switchboard_({plan_.host, job_id, world.conditions.survives_failures}, *this),
       transits_(*this) {
-  for (const std::uint32_t index : plan_.ranks) switchboard_.add(index);
   link.down.read_with([this](std::optional<control::Order> order) {
     if (!order) die();
     if (alive_) std::visit([this](const auto& what) { obey(what); }, *order);
   });
 }
 
-void Daemon::obey(const control::Prepare&) { report(control::Prepared{}); }
+void Daemon::obey(const control::Prepare& order) {
+  runtime::HostPlan plan = runtime::decode_host_plan(order.plan);
+  plan_.admission.placement = plan.placement;
+  first_ranks_ = std::move(plan.ranks);
+  for (const runtime::PlannedRank& rank : first_ranks_) switchboard_.add(rank.index);
+  report(control::Prepared{});
+}
 
 void Daemon::obey(const control::Start&) {
-  for (const std::uint32_t index : plan_.ranks) start(index);
+  for (const runtime::PlannedRank& rank : first_ranks_) start(rank.index);
 }
 
 void Daemon::start(std::uint32_t index) {
@@ -129,7 +132,14 @@ void Daemon::report_exit(const Process& process) {
 }
 
 void Daemon::tell(std::uint32_t index, const control::ToRank& message) {
+  if (world_.meter) world_.meter->at_ranks.add(control::encode(message));
   ranks_.at(index)->link.down.send({message});
+}
+
+void Daemon::report(control::Report report) {
+  if (world_.meter)
+    world_.meter->at_coordinator.add(encode(control::FromDaemon{plan_.host, report}));
+  link.up.send(std::move(report));
 }
 
 // Faults.

@@ -4,6 +4,7 @@
 #include "process.hpp"
 #include "runtime/daemon/switchboard.hpp"
 #include "runtime/daemon/transits.hpp"
+#include "runtime/host_plan.hpp"
 
 namespace shoal::sim {
 
@@ -15,7 +16,6 @@ class Daemon final : runtime::Switchboard::Effects, runtime::TransitEffects {
   struct Plan {
     HostId host{};
     control::Admitted admission;
-    std::vector<std::uint32_t> ranks;  // to start
   };
 
   Daemon(World& world, Doorways& doorways, Plan plan);
@@ -52,7 +52,7 @@ class Daemon final : runtime::Switchboard::Effects, runtime::TransitEffects {
   void obey(const Order& order);
 
   void tell(std::uint32_t index, const control::ToRank& message) override;
-  void report(control::Report report) override { link.up.send(std::move(report)); }
+  void report(control::Report report) override;
   void pass_step(std::uint32_t index, const control::Step& step) override;
   void say(Key key, image::Word word) override;
   void close(Key key) override;
@@ -81,7 +81,8 @@ class Daemon final : runtime::Switchboard::Effects, runtime::TransitEffects {
 
   World& world_;
   Doorways& doorways_;
-  const Plan plan_;
+  Plan plan_;
+  std::vector<runtime::PlannedRank> first_ranks_;
   runtime::Switchboard switchboard_;
   runtime::Transits transits_;
   std::vector<Process*> processes_;

@@ -1,7 +1,10 @@
 #include "network.hpp"
 
 #include <algorithm>
+#include <cstring>
 #include <utility>
+
+#include "meter.hpp"
 
 namespace shoal::sim {
 
@@ -55,6 +58,7 @@ struct Ends {
 };
 
 void Wires::set_moving(const std::shared_ptr<Pipe>& pipe) {
+  const Charge nobodys(nullptr);
   if (!std::exchange(pipe->moving, true)) moving_.push_back(pipe);
 }
 
@@ -236,6 +240,13 @@ class SimNetwork::Connection final : public transport::Connection {
 
 namespace {
 
+// It is as long as a real one for shared memory and one IPv4 address.
+struct [[gnu::packed]] SimAddress {
+  std::uint64_t rank;
+  std::uint32_t unused;
+  std::uint16_t for_other_hosts;
+};
+
 enum RouteKind : std::uint16_t { works, refuses, swallows };
 
 std::shared_ptr<Pipe> new_pipe(std::size_t writer, std::size_t reader) {
@@ -255,7 +266,10 @@ SimNetwork::~SimNetwork() { wires_.ranks[rank_] = nullptr; }
 
 control::Address SimNetwork::listen(bool for_other_hosts) {
   listening_ = true;
-  return {static_cast<std::uint8_t>(rank_), for_other_hosts};
+  const SimAddress own{rank_, 0, for_other_hosts};
+  control::Address address(sizeof own);
+  std::memcpy(address.data(), &own, sizeof own);
+  return address;
 }
 
 void SimNetwork::stop_listening() {
@@ -265,12 +279,14 @@ void SimNetwork::stop_listening() {
 
 std::vector<transport::Route> SimNetwork::routes(std::span<const std::uint8_t> address,
                                                  bool same_host) {
+  SimAddress theirs{};
+  std::memcpy(&theirs, address.data(), sizeof theirs);
   std::vector<transport::Route> found;
-  if (!same_host && address[1] == 0) return found;
+  if (!same_host && theirs.for_other_hosts == 0) return found;
   while (wires_.lossy_routes && found.size() < 3 && wires_.chance.one_in(2)) {
-    found.push_back({.place = address[0], .port = wires_.chance.pick({works, refuses, swallows})});
+    found.push_back({.place = theirs.rank, .port = wires_.chance.pick({works, refuses, swallows})});
   }
-  found.push_back({.place = address[0], .port = works});
+  found.push_back({.place = theirs.rank, .port = works});
   return found;
 }
 

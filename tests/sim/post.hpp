@@ -11,6 +11,7 @@
 
 #include "base/clock.hpp"
 #include "chance.hpp"
+#include "meter.hpp"
 
 namespace shoal::sim {
 
@@ -21,7 +22,10 @@ class Post {
 
   explicit Post(Chance& chance) : chance_(chance) {}
 
-  void soon(Event event) { due_.push_back(std::move(event)); }
+  void soon(Event event) {
+    const Charge nobodys(nullptr);
+    due_.push_back(std::move(event));
+  }
   void at(Instant when, Event event) { later_.emplace(when, std::move(event)); }
   void after(Duration delay, Event event) { at(now + delay, std::move(event)); }
 

@@ -31,6 +31,7 @@ void Process::read_link(Letter letter) {
   const auto* const step = std::get_if<control::Step>(&letter.message);
   if (const auto* admission = std::get_if<control::Admitted>(&letter.message)) {
     require(!world_.ranks[rank_], "rank {} has two processes that may run", rank_);
+    const Charge charge(world_.account(&Meter::ranks));
     world_.ranks[rank_] = std::make_unique<Rank>(world_, *this, *admission, inheritance_);
   } else if (step && step->kind() == control::step::Kind::feed) {
     inheritance_.add(std::get<control::step::Feed>(step->what).piece);

@@ -9,12 +9,14 @@ using namespace std::chrono_literals;
 using Action = Step::Action;
 
 const std::vector<Step> nothing_to_do;
+const std::vector<int> nothing_to_get;
 
 Program::Program(World& world, int rank, engine::Core& core, rank::Participant& participant,
                  Report report, std::function<void()> ring)
     : world_(world),
       rank_(rank),
       steps_(rank < world.size ? world.script.steps[rank] : nothing_to_do),
+      incoming_(rank < world.size ? world.script.incoming[rank] : nothing_to_get),
       core_(core),
       engine_(core),
       participant_(participant),
@@ -106,14 +108,12 @@ Instant Program::due() const {
 // Where ranks leave the job one by one, each first sees to it that it is not needed any more.
 bool Program::waits_outside_mpi() const {
   const std::vector<Exchange>& exchanges = world_.script.exchanges;
+  if (next_step_ == world_.steps_allowed) return true;
   if (next_step_ == steps_.size()) {
     if (!world_.conditions.reshapes || !is_working()) return false;
-    for (int number = 0; number < std::ssize(exchanges); ++number) {
+    for (const int number : incoming_) {
       const Ledger::Entry& entry = world_.ledger[number];
-      if (exchanges[number].to == rank_ && !entry.receive.transfer.done() &&
-          !entry.send.transfer.status.cancelled) {
-        return true;
-      }
+      if (!entry.receive.transfer.done() && !entry.send.transfer.status.cancelled) return true;
     }
     return world_.born() < world_.size;
   }
@@ -145,9 +145,13 @@ void Program::wait_in_mpi() {
   }
 }
 
+engine::Peer& Program::peer(int rank) {
+  return mpi_ ? mpi_->instance.world->peer(rank) : engine_.peer(id_of(rank));
+}
+
 engine::Peer* Program::source_of(const Exchange& exchange) {
   if (exchange.wanted.source == engine::any_source) return nullptr;
-  return &engine_.peer(id_of(exchange.from));
+  return &peer(exchange.from);
 }
 
 bool Program::try_step(const Step& step) {
@@ -155,7 +159,7 @@ bool Program::try_step(const Step& step) {
   auto& [send, receive, probed] = world_.ledger[step.exchange];
   switch (step.action) {
     case Action::send: {
-      engine::Peer& to = engine_.peer(id_of(exchange.to));
+      engine::Peer& to = peer(exchange.to);
       if (exchange.mode != engine::SendMode::standard ||
           !engine_.try_send(to, exchange.sent, send.buffer)) {
         engine_.send(send.transfer, to, exchange.sent, send.buffer, exchange.mode);
@@ -200,9 +204,8 @@ bool Program::try_to_finish() {
 
 // Once all sends have ended, a contested receive either gets its message or never will.
 bool Program::has_received_all() {
-  for (int number = 0; number < std::ssize(world_.script.exchanges); ++number) {
+  for (const int number : incoming_) {
     Ledger::Entry& entry = world_.ledger[number];
-    if (world_.script.exchanges[number].to != rank_) continue;
     if (entry.send.transfer.status.cancelled) engine_.cancel(entry.receive.transfer);
     if (!entry.receive.transfer.done()) return false;
   }

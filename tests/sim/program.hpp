@@ -1,6 +1,7 @@
 // A rank's program: it follows its script, and then finalizes as rank::Member does.
 #pragma once
 
+#include "mpi_layer.hpp"
 #include "rank/participant.hpp"
 #include "world.hpp"
 
@@ -12,6 +13,10 @@ class Program {
 
   Program(World& world, int rank, engine::Core& core, rank::Participant& participant, Report report,
           std::function<void()> ring);
+
+  // From then on it finds its peers through MPI_COMM_WORLD.
+  void begin_mpi(const control::Admitted& admission) { mpi_.emplace(engine_, admission); }
+  mpi::Instance* mpi() { return mpi_ ? &mpi_->instance : nullptr; }
 
   // When it is next due, if nothing else happens.
   Instant due() const;
@@ -29,6 +34,7 @@ class Program {
   void on_restart();
   void forget_idle_peers() { engine_.forget_idle_peers(); }
 
+  std::size_t steps_taken() const { return next_step_; }
   bool is_working() const { return phase_ == Phase::working; }
   bool was_replaced() const { return has_ended() && !state_.empty(); }
   bool has_ended() const { return phase_ == Phase::ended; }
@@ -44,13 +50,16 @@ class Program {
   bool try_to_finish();
   bool has_received_all();
   void wait_in_mpi();
+  engine::Peer& peer(int rank);
   engine::Peer* source_of(const Exchange& exchange);
 
   World& world_;
   const int rank_;
   const std::vector<Step>& steps_;
+  const std::vector<int>& incoming_;
   engine::Core& core_;
   engine::Engine engine_;
+  std::optional<MpiLayer> mpi_;
   rank::Participant& participant_;
   const Report report_;
   const std::function<void()> ring_;

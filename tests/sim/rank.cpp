@@ -43,6 +43,7 @@ Rank::Rank(World& world, Process& process, const control::Admitted& admission,
           [this] { chores_.emplace_back([] {}); }),
       has_hooks_(world.chance.one_in(2)) {
   gate_.enter();
+  if (world.meter) program_.begin_mpi(admission);
   if (admission.origin == control::Origin::replacement) {
     const std::string record = inheritance.take_record();
     std::string_view unread = record;
@@ -67,7 +68,11 @@ rank::Testament Rank::write_testament() {
   return {std::move(record), program_.state(), world_.chance.pick<std::size_t>({100, 1 << 20})};
 }
 
-void Rank::report(const control::FromRank& message) { process_->link.up.send(message); }
+void Rank::report(const control::FromRank& message) {
+  const Charge in_the_socket(nullptr);
+  if (world_.meter) world_.meter->at_ranks.add(control::encode(message));
+  process_->link.up.send(message);
+}
 
 void Rank::warn(std::string_view message) {
   if (message.find("SHOAL_RECV_POOL_MAX") != message.npos) return world_.note("valves opened");
@@ -109,6 +114,7 @@ Instant Rank::due() const {
 
 void Rank::take_turn() {
   if (parked_) return;
+  const Charge charge(world_.account(&Meter::ranks));
   if (!world_.chance.one_in(4)) program_.take_turn();
   if (!callback_ends_.empty() && callback_ends_.front() <= now()) {
     callback_ends_.pop_front();
@@ -147,6 +153,7 @@ void Rank::serve() {
   if (!std::exchange(freezing_, false)) return;
   require(network_.is_silent(), "rank {} was parked with a connection open", rank_);
   parked_ = true;
+  const Charge outside(nullptr);
   process_->stop_and_copy();
 }
 
@@ -214,11 +221,14 @@ void Rank::queue_callback() {
 }
 
 // Collectives may wait from one of these to the other.
-std::vector<control::PlanChange> Rank::propose_plans(const control::step::Propose&) {
+std::vector<control::PlanChange> Rank::propose_plans(const control::step::Propose& news) {
   require(!std::exchange(proposing_, true), "rank {} was asked for plans twice", rank_);
-  return {};
+  return program_.mpi() ? program_.mpi()->propose_plans(news) : std::vector<control::PlanChange>();
 }
 
-void Rank::adopt_plans(const std::vector<control::PlanChange>&) { proposing_ = false; }
+void Rank::adopt_plans(const std::vector<control::PlanChange>& changes) {
+  proposing_ = false;
+  if (program_.mpi()) program_.mpi()->adopt_plans(changes);
+}
 
 }  // namespace shoal::sim

@@ -31,6 +31,10 @@ class Author {
     std::ranges::stable_sort(placed_, {}, &Placed::place);
     script_.steps.resize(shape_.ranks);
     for (const Placed& one : placed_) script_.steps[one.rank].push_back(one.step);
+    script_.incoming.resize(shape_.ranks);
+    for (int number = 0; number < shape_.messages; ++number) {
+      script_.incoming[script_.exchanges[number].to].push_back(number);
+    }
     return std::move(script_);
   }
 

@@ -52,8 +52,9 @@ struct Step {
 };
 
 struct Script {
-  std::vector<Exchange> exchanges;       // in the order of sending
-  std::vector<std::vector<Step>> steps;  // by rank
+  std::vector<Exchange> exchanges;         // in the order of sending
+  std::vector<std::vector<Step>> steps;    // by rank
+  std::vector<std::vector<int>> incoming;  // by rank: the exchanges that go to it
 };
 
 Script write_script(Chance& chance, const ScriptShape& shape);

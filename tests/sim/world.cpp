@@ -73,6 +73,20 @@ World::World(std::uint64_t seed, Coverage& seen, bool with_trace)
   make_room(conditions.first_ranks);
 }
 
+World::World(Conditions given, Script programs, Coverage& seen, Meter& its_meter)
+    : coverage(seen),
+      traced(false),
+      meter(&its_meter),
+      chance(1),
+      conditions(std::move(given)),
+      size(conditions.first_ranks),
+      script(std::move(programs)),
+      ledger(script, every_other_byte()),
+      wires(chance, 1 << 16),
+      post(chance) {
+  make_room(size);
+}
+
 void World::make_room(int count) {
   if (count <= born()) return;
   ranks.resize(count);

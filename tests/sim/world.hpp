@@ -5,6 +5,7 @@
 
 #include "engine/core.hpp"
 #include "ledger.hpp"
+#include "meter.hpp"
 #include "network.hpp"
 #include "post.hpp"
 #include "run.hpp"
@@ -15,6 +16,7 @@ class Rank;
 
 // What the seed decides before the job starts.
 struct Conditions {
+  Conditions() = default;
   explicit Conditions(Chance& chance);
 
   ScriptShape shape;
@@ -27,6 +29,7 @@ struct Conditions {
   int first_ranks = 1;
   int standbys = 0;
   int hosts = 1;
+  std::vector<HostId> placement;  // by rank; if empty, each start draws one
   int requests = 0;
   // One in so many; 0 for never.
   int turns_per_detach = 0;
@@ -39,6 +42,8 @@ inline ProcessId id_of(int rank) { return {job_id, static_cast<std::uint32_t>(ra
 
 struct World {
   World(std::uint64_t seed, Coverage& seen, bool with_trace);
+  // A job in which nothing happens unasked, and which is measured. Its ranks have their MPI layer.
+  World(Conditions given, Script programs, Coverage& seen, Meter& its_meter);
   ~World();
 
   bool happens(int one_in) { return one_in != 0 && chance.one_in(one_in); }
@@ -51,6 +56,10 @@ struct World {
   // For a job that has had so many ranks.
   void make_room(int count);
   int born() const { return static_cast<int>(ranks.size()); }
+
+  HeapAccount* account(HeapAccount Meter::*whose) const {
+    return meter ? &(meter->*whose) : nullptr;
+  }
 
   void note(const std::string& what);
   void trace(const std::string& what) const;
@@ -65,6 +74,7 @@ struct World {
 
   Coverage& coverage;
   const bool traced;
+  Meter* const meter = nullptr;
   Chance chance;
   Conditions conditions;
   const int size;  // the ranks in the script; more may be born, and have nothing to do
@@ -72,6 +82,7 @@ struct World {
   Ledger ledger;
   Wires wires;
   Post post;
+  std::size_t steps_allowed = SIZE_MAX;  // then each program waits outside MPI
   std::vector<std::shared_ptr<void>> kept;
   // Each rank's memory. It is null before MPI_Init and after the rank's end.
   std::vector<std::unique_ptr<Rank>> ranks;
