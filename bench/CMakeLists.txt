@@ -1,5 +1,5 @@
 # For running one pattern under a profiler. bench/run builds its own copy for each MPI.
-foreach(name patterns bystander)
+foreach(name patterns bystander neighbours)
   add_executable(${name} ${name}.c)
   target_compile_options(${name} PRIVATE -O3)
   target_link_libraries(${name} PRIVATE mpi_abi Threads::Threads)

@@ -15,9 +15,10 @@ from harness import jobs, sandbox
 import mpis
 import operations
 import report
+import scale
 from mpis import Mpi
 from report import Results
-from rows import LAUNCH, OPERATION, ROWS, SPAWN, THREADS, Row, select
+from rows import FOOTPRINT, HOSTS, LAUNCH, OPERATION, ROWS, SPAWN, THREADS, Row, select
 
 SOURCE = Path(__file__).with_name("patterns.c")
 CORES = 2
@@ -52,8 +53,8 @@ class Benchmark:
         rows = [row for row in rows if (row, mpi.name) not in self.results.failures]
         if not rows:
             return
-        if rows[0].group is OPERATION:
-            return self.measure_operation(mpi, rows[0])
+        if rows[0].group in (OPERATION, HOSTS, FOOTPRINT):
+            return self.measure_shoal_alone(mpi, rows[0])
         group, ranks = rows[0].group, rows[0].ranks
         settings = (mpi.settings(mpi.spawns_only_by_tcp, crowded=True) if group is SPAWN
                     else mpi.settings(group.tcp, crowded=ranks > CORES or group is THREADS))
@@ -79,16 +80,22 @@ class Benchmark:
             else:
                 self.results.failures[row, mpi.name] = failure or "failed"
 
-    def measure_operation(self, mpi: Mpi, row: Row) -> None:
+    def measure_shoal_alone(self, mpi: Mpi, row: Row) -> None:
         if not isinstance(mpi, mpis.Shoal):
             return
-        program = self.programs[mpi].with_suffix(".bystander")
+        source = operations.SOURCE if row.group is OPERATION else scale.SOURCE
+        program = self.programs[mpi].with_suffix(f".{source.stem}")
         if not program.exists():
-            mpi.build(operations.SOURCE, program)
+            mpi.build(source, program)
         try:
             with sandbox.killing_leftovers():
-                job = operations.Bystander(mpi, program, self.limit)
-                value = operations.MEASURES[row.pattern](job)
+                if row.group is HOSTS:
+                    value = scale.seconds_on_hosts(mpi, program, row.ranks, self.limit)
+                elif row.group is FOOTPRINT:
+                    value = scale.kibibytes_of_a_rank(mpi, program, row.ranks, self.limit)
+                else:
+                    job = operations.Bystander(mpi, program, self.limit)
+                    value = operations.MEASURES[row.pattern](job)
         except (AssertionError, jobs.DeadlineMissed) as error:
             print(f"{mpi.name}, {row.name}: {error}", file=sys.stderr)
             self.results.failures[row, mpi.name] = "failed"

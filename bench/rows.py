@@ -39,6 +39,9 @@ SPAWN = Group("spawn", "spawning", "ms", rounds=3, one_job=False)
 MEMORY = Group("memory", "receiver's peak memory", "MiB", rounds=1, one_job=False)
 IDLE = Group("idle", "CPU while waiting", "% of a core", rounds=1, one_job=False)
 OPERATION = Group("operation", "pausing and moving, Shoal alone", "ms", rounds=5, one_job=False)
+HOSTS = Group("hosts", "whole run, 0.25 s for a remote start, Shoal alone", "s", rounds=3,
+              one_job=False)
+FOOTPRINT = Group("footprint", "a rank's memory, Shoal alone", "KiB", rounds=1, one_job=False)
 
 TIMED = {
     "oneway-8": "one-way, 8 B",
@@ -79,6 +82,10 @@ ROWS = [
     Row(OPERATION, "move-1g", "the same, when those are 16 MiB of 1 GiB"),
     Row(OPERATION, "pause-32", "shoal pause, 32 busy ranks on one host", ranks=32),
     Row(OPERATION, "pause-32-all-pairs", "the same on four hosts, each talking to all", ranks=32),
+    *(Row(HOSTS, str(count), f"one rank on each of {count} test hosts", ranks=count)
+      for count in (20, 200)),
+    *(Row(FOOTPRINT, str(ranks), f"one of {ranks} ranks, which trades with two", ranks=ranks,
+          by_default=ranks < 1000) for ranks in (32, 512, 4096)),
 ]
 
 

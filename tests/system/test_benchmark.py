@@ -22,8 +22,8 @@ def test_rows_are_measured_on_shoal_and_on_a_peer(prefix, tmp_path):
         assert row["name"] in table
 
 
-def test_operations_are_measured_on_shoal_alone(prefix, tmp_path):
-    rows = ["operation/move-16m", "operation/pause-32"]
+def test_operations_and_scale_are_measured_on_shoal_alone(prefix, tmp_path):
+    rows = ["operation/move-16m", "operation/pause-32", "hosts/20", "footprint/32"]
     jobs.run([sandbox.ROOT / "bench/run", *rows, "--build", prefix, "--rounds", 1, "--limit", 120,
               "--json", tmp_path / "results.json"], deadline=280)
     results = json.loads((tmp_path / "results.json").read_text())["rows"]
