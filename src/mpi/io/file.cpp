@@ -77,12 +77,22 @@ void File::open_storage(std::string_view name, mode_t permissions) {
   const int creating = mode_.create ? O_CREAT | (mode_.exclusive ? O_EXCL : 0) : 0;
   engine::Engine& engine = comm().engine();
   position_ = by_first_rank(comm(), [&] {
-    engine.outside([&] { storage_.open(name, flags | creating, permissions); });
+    engine.outside([&] {
+      storage_.open(name, flags | creating, permissions);
+      storage_.admit_owner();
+    });
     return shared_position_ = mode_.append ? size() : 0;
   });
-  all_or_none(comm(), [&] {
-    if (comm().rank() != 0) engine.outside([&] { storage_.open(name, flags, 0); });
-  });
+  const auto restore = [&] { engine.outside([&] { storage_.restore_permissions(); }); };
+  try {
+    all_or_none(comm(), [&] {
+      if (comm().rank() != 0) engine.outside([&] { storage_.open(name, flags, 0); });
+    });
+  } catch (const Error&) {
+    restore();
+    throw;
+  }
+  if (mode_.create) all_or_none(comm(), restore);
   // The program may change its folder meanwhile.
   if (mode_.delete_on_close) doomed_path_ = std::filesystem::absolute(path_of(name));
 }

@@ -20,6 +20,7 @@ constexpr Count staging_bytes_max = 4 << 20;
 // Runs shorter than the first are read together with their gaps, up to the second at a time.
 constexpr Count sieved_run_bytes_max = 16 << 10;
 constexpr Count sieve_bytes = 512 << 10;
+constexpr mode_t owner_rights = S_IRUSR | S_IWUSR;
 
 ErrorClass class_of_errno(int number) {
   switch (number) {
@@ -86,7 +87,13 @@ class Storage::RangeLock {
 
 void Storage::open(std::string_view name, int flags, mode_t permissions) {
   const std::string& path = path_ = path_of(name);
-  file_.reset(TEMP_FAILURE_RETRY(::open(path.c_str(), flags | O_CLOEXEC, permissions)));
+  const auto open_with = [&](int more_flags) {
+    file_.reset(
+        TEMP_FAILURE_RETRY(::open(path.c_str(), flags | more_flags | O_CLOEXEC, permissions)));
+    return bool(file_);
+  };
+  const bool is_new = (flags & O_CREAT) != 0 && open_with(O_EXCL);
+  if (!is_new) open_with(0);
   struct stat status {};
   if (!file_ || ::fstat(file_.get(), &status) != 0) fail_on_file("open", path);
   if (S_ISDIR(status.st_mode)) fail_on_file("open", path, EISDIR);
@@ -94,6 +101,23 @@ void Storage::open(std::string_view name, int flags, mode_t permissions) {
   if (::fstatfs(file_.get(), &system) != 0) fail_on_file("open", path);
   const bool is_nfs = system.f_type == NFS_SUPER_MAGIC || lower_case(name).starts_with("nfs:");
   needs_locks_ = is_nfs && (flags & O_ACCMODE) != O_RDONLY;
+  if (is_new && (status.st_mode & owner_rights) != owner_rights) {
+    restricted_permissions_ = status.st_mode & ALLPERMS;
+  }
+}
+
+// Some file systems show one fixed mode and refuse to change it. The others' opening will tell.
+void Storage::admit_owner() {
+  if (!restricted_permissions_) return;
+  if (::fchmod(file_.get(), *restricted_permissions_ | owner_rights) != 0) {
+    restricted_permissions_.reset();
+  }
+}
+
+void Storage::restore_permissions() {
+  if (restricted_permissions_ && ::fchmod(file_.get(), *restricted_permissions_) != 0) {
+    fail_on_file("set the permissions of", path_);
+  }
 }
 
 // A network file system may report a failed write only now.

@@ -2,6 +2,7 @@
 // block for long. To a move or a checkpoint, its descriptor is one of the program's.
 #pragma once
 
+#include <optional>
 #include <string>
 
 #include "base/fd.hpp"
@@ -18,6 +19,11 @@ class Storage {
   // `name` may have a prefix.
   void open(std::string_view name, int flags, mode_t permissions);
   void close();
+  // Whoever makes a file may use it whatever its permissions, but the others must open it. If
+  // open() made this one without the owner's right to read or write, these two grant it and take it
+  // back.
+  void admit_owner();
+  void restore_permissions();
 
   Count size() const;
   void resize(Count bytes) const;
@@ -39,6 +45,7 @@ class Storage {
   Fd file_;
   std::string path_;
   bool needs_locks_ = false;
+  std::optional<mode_t> restricted_permissions_;
 };
 
 }  // namespace shoal::mpi::io
