@@ -123,9 +123,7 @@ void Window::get_accumulate(const Buffer& origin, const Buffer& result, const Pl
   if (origin.bytes() == 0) arithmetic = {datatype::BuiltinOp::no_op};
   const bool only_fetches = arithmetic.op == datatype::BuiltinOp::no_op;
   check_room("target", bytes, "result", result.bytes(), place);
-  if (!only_fetches && origin.bytes() != bytes && place.rank != proc_null) {
-    fail(ErrorClass::count, "the origin has {} bytes, but the target {}", origin.bytes(), bytes);
-  }
+  if (!only_fetches) check_room("origin", origin.bytes(), "target", bytes, place);
   const auto directly = [&](const Buffer& there, Guard& guard) {
     const Guard::Accumulating atomically(guard);
     copy_data(result, there);

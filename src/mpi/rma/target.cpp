@@ -82,8 +82,10 @@ Count Target::issue_piece(const Operation& operation, Count position) {
   // Even MPI_REPLACE and MPI_NO_OP are atomic for each element.
   if (!element) element = datatype::element_of(*operation.place.type);
   const Count unit = element ? element->size() : 1;
-  const Count bytes_max =
-      std::min(operation.bytes - position, command_data_bytes_max / unit * unit);
+  // MPI_Get_accumulate only fetches what lies beyond a short operand.
+  const bool has_operand = position < operation.operand.bytes();
+  const Count end = has_operand ? operation.operand.bytes() : operation.bytes;
+  const Count bytes_max = std::min(end - position, command_data_bytes_max / unit * unit);
   Count bytes = 0;
   runs_.clear();
   while (bytes < bytes_max && (runs_.size() < command_runs_max || bytes % unit != 0)) {
@@ -94,7 +96,7 @@ Count Target::issue_piece(const Operation& operation, Count position) {
     bytes += runs_.back().total_bytes();
   }
 
-  const Count operand_bytes = operation.operand.count > 0 ? bytes : 0;
+  const Count operand_bytes = has_operand ? bytes : 0;
   const Count compared_bytes = operation.compared ? bytes : 0;
   const Run only{runs_[0].offset, bytes};
   const bool is_one_run = bytes == runs_[0].bytes;
@@ -106,7 +108,8 @@ Count Target::issue_piece(const Operation& operation, Count position) {
   auto* command =
       new (memory) Command{.kind = command_for(operation.kind),
                            .runs = static_cast<std::uint16_t>(is_one_run ? 0 : runs_.size())};
-  command->set_arithmetic(operation.arithmetic);
+  command->set_arithmetic(has_operand ? operation.arithmetic
+                                      : Arithmetic{datatype::BuiltinOp::no_op});
   std::ranges::copy(runs, memory + sizeof(Command));
   datatype::pack(operation.operand, position, memory + head_bytes, operand_bytes);
   copy_bytes(memory + head_bytes + operand_bytes, static_cast<const std::byte*>(operation.compared),
