@@ -85,10 +85,22 @@ class Routine:
         return self.name + ("_f08ts" if any(each.is_choice for each in self.dummies) else "_f08")
 
     @property
+    def begins_split(self) -> bool:
+        return self.name.endswith(("_begin", "_begin_c"))
+
+    @property
     def keeps_buffers(self) -> bool:
         """Whether MPI may use its buffers after it has returned."""
         return (any(each.name in ("request", "win") for each in self.dummies)
-                or self.name.endswith(("_begin", "_begin_c")) or "attach" in self.name)
+                or self.begins_split or "attach" in self.name)
+
+    @property
+    def can_stage(self) -> bool:
+        """Whether its buffers change hands only at its request's start and end. A flush hands
+        over those of a one-sided call too, and partitions go one by one."""
+        names = {each.name for each in self.dummies}
+        return ("request" in names and not names & {"win", "partitions"}
+                and any(each.sort == "buffer" for each in self.dummies))
 
 
 def read_sorts(path: Path) -> dict[str, Sort]:

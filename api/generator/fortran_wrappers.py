@@ -39,22 +39,28 @@ def f08_symbols(routine: Routine) -> list[str]:
 
 def call_with_descriptors(routine: Routine) -> tuple[list[str], list[str]]:
     """Gives the statements before the call, and its arguments."""
-    statements, arguments = [], [each.passing for each in routine.arguments]
+    statements = ["Staging staging;"] * routine.can_stage
+    arguments = [each.passing for each in routine.arguments]
     for place, dummy in enumerate(routine.arguments):
         if dummy.sort != "buffer":
             continue
         name = dummy.name
-        if not routine.keeps_buffers:
-            way = "in" if dummy.is_input else "out"
-            arguments[place] = f"Copied({name}, Copied::{way})"
-        elif not dummy.is_whole:
-            arguments[place] = f'contiguous({name}, "{name} of {routine.name}")'
-        else:
+        what = f'"{name} of {routine.name}"'
+        way = "Copied::in" if dummy.is_input else "Copied::out"
+        # Shoal does all of a split collective's work in its first call.
+        if not routine.keeps_buffers or routine.begins_split:
+            arguments[place] = f"Copied({name}, {way})"
+        elif dummy.is_whole:
             count, datatype = arguments[place + 1:place + 3]
-            statements.append(f'const Described {name}_({name}, {count}, {datatype}, '
-                              f'"{name} of {routine.name}");')
+            fallback = f", &staging, {way}" * routine.can_stage
+            statements.append(
+                f"const Described {name}_({name}, {count}, {datatype}, {what}{fallback});")
             arguments[place:place + 3] = [f"{name}_.base", f"{name}_.count({count})",
                                           f"{name}_.type"]
+        elif routine.can_stage:
+            arguments[place] = f"staging.address_of({name}, {way})"
+        else:
+            arguments[place] = f"contiguous({name}, {what})"
     return statements, arguments
 
 
@@ -66,6 +72,10 @@ def wrapper(routine: Routine, symbols: list[str], is_f08: bool) -> str:
     statements, arguments = (call_with_descriptors(routine) if is_f08
                              else ([], [each.passing for each in routine.arguments]))
     call = f"{routine.callee}({', '.join(arguments)})".replace("is_f08", str(is_f08).lower())
+    if is_f08 and routine.can_stage:
+        # The request reaches Fortran only at the end of the statement.
+        statements.append(f"const int code = {call};")
+        call = "staging.hand_over(code, request)"
     statements.append(f"return {call};" if routine.value_type
                       else f"tell(ierror, {call});" if routine.has_ierror else f"{call};")
     body = "".join(f"  {line}\n" for line in statements)

@@ -46,3 +46,7 @@ typedef void(MPI_T_event_dropped_cb_function)(MPI_Count count,
                                               MPI_T_event_registration registration,
                                               int source_index, MPI_T_cb_safety safety,
                                               void* user_data);
+
+/* Only for Shoal's Fortran library, which may give an operation a copy of an array section. */
+enum { MPII_REQUEST_STARTS, MPII_REQUEST_ENDED, MPII_REQUEST_GONE };
+void MPII_Request_watch(MPI_Request request, void (*hear)(void* state, int event), void* state);

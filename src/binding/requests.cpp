@@ -25,6 +25,20 @@ int call_outside(Function* function, Arguments... arguments) {
   return function(arguments...);
 }
 
+class FortranWatcher final : public mpi::RequestWatcher {
+ public:
+  FortranWatcher(void (*hear)(void*, int), void* state) : hear_(hear), state_(state) {}
+  FortranWatcher(const FortranWatcher&) = delete;
+  ~FortranWatcher() override { hear_(state_, MPII_REQUEST_GONE); }
+
+  void before_start() override { hear_(state_, MPII_REQUEST_STARTS); }
+  void after_end() override { hear_(state_, MPII_REQUEST_ENDED); }
+
+ private:
+  void (*hear_)(void*, int);
+  void* state_;
+};
+
 }  // namespace
 
 void Requests::start_all() const {
@@ -104,3 +118,11 @@ Count detach_memory(Ref<Object>& place, void*& base) {
 }
 
 }  // namespace shoal::binding
+
+// It follows the call that made the request.
+void MPII_Request_watch(MPI_Request request, void (*hear)(void*, int), void* state) {
+  using namespace shoal::binding;
+  const shoal::engine::Entered entered(library.gate);
+  auto watcher = std::make_unique<FortranWatcher>(hear, state);
+  if (Request* const made = find_object<Request>(request)) made->watch_with(std::move(watcher));
+}

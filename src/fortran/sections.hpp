@@ -45,11 +45,41 @@ class Copied {
   std::unique_ptr<std::byte[]> copy_;
 };
 
-// For a call that keeps the buffer. A section becomes one element of a new datatype.
+// For a call that gives a request, where no datatype can stand in for a section. The operation
+// works on a copy, which the request keeps in step with the section, whichever language ends it.
+class Staging {
+ public:
+  Staging() = default;
+  Staging(const Staging&) = delete;
+  ~Staging() {
+    if (stand_ins_) [[unlikely]]
+      hear(stand_ins_, MPII_REQUEST_GONE);
+  }
+
+  void* address_of(const Descriptor* array, Copied::Direction direction);
+  // After the call, whose code it passes on.
+  int hand_over(int code, const int* request) {
+    if (stand_ins_ && code == MPI_SUCCESS) [[unlikely]]
+      give_to(*request);
+    return code;
+  }
+
+ private:
+  struct StandIn;
+  static void hear(void* stand_ins, int event);
+  void give_to(int request);
+
+  StandIn* stand_ins_ = nullptr;  // owns the first, and each the next
+};
+
+// For a call that keeps a buffer, and has a count and a datatype for all of it. A section becomes
+// one element of a new datatype. If none can describe it, it goes to `staging`, or without that is
+// refused as by contiguous().
 class Described {
  public:
   // `what` names the buffer to the user.
-  Described(const Descriptor* array, MPI_Count count, MPI_Datatype given, const char* what);
+  Described(const Descriptor* array, MPI_Count count, MPI_Datatype given, const char* what,
+            Staging* staging = nullptr, Copied::Direction direction = Copied::in);
   Described(const Described&) = delete;
   ~Described();
 
@@ -65,8 +95,8 @@ class Described {
   bool is_new_ = false;
 };
 
-// For one that keeps it, and where no datatype can stand in. For a section it says so, and gives a
-// null pointer, which the call then refuses.
+// For one that keeps it, and where nothing can stand in. For a section it says so, and gives a null
+// pointer, which the call then refuses.
 void* contiguous(const Descriptor* array, const char* what);
 
 }  // namespace shoal::fortran

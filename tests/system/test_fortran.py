@@ -79,15 +79,26 @@ def test_every_routine_of_mpichs_library_is_there(prefix):
     assert missing == {f"mpi_delete_error_{what}_f08_" for what in ("class", "code", "string")}
 
 
-def test_a_section_that_cannot_be_described_is_refused(build, mpiexec, tmp_path):
-    (tmp_path / "gaps.f90").write_text("""
+@pytest.mark.parametrize("call, complaint", [
+    ("Psend_init(values(::2), 5, 1_8, MPI_INTEGER, 0, 0, MPI_COMM_WORLD, MPI_INFO_NULL, request)",
+     "buf of MPI_Psend_init is an array section with gaps, which this call does not take"),
+    ("Isend(values(::2), 3, swapped, 0, 0, MPI_COMM_WORLD, request)", "shorter than its count"),
+    ("Put(values(::2), 1, swapped, 0, 0_8, 2, MPI_INTEGER, win)", "its datatype has gaps or jumps"),
+])
+def test_a_section_that_cannot_be_described_is_refused(build, mpiexec, tmp_path, call, complaint):
+    (tmp_path / "gaps.f90").write_text(f"""
         use mpi_f08
-        integer :: values(9) = 0
+        integer :: values(9) = 0, cells(2)
         type(MPI_Request) :: request
+        type(MPI_Datatype) :: swapped
+        type(MPI_Win) :: win
         call MPI_Init()
-        call MPI_Iallreduce(MPI_IN_PLACE, values(::2), 5, MPI_INTEGER, MPI_SUM, &
-                            MPI_COMM_WORLD, request)
+        call MPI_Type_indexed(2, [1, 1], [1, 0], MPI_INTEGER, swapped)
+        call MPI_Type_commit(swapped)
+        call MPI_Win_create(cells, 8_8, 4, MPI_INFO_NULL, MPI_COMM_WORLD, win)
+        call MPI_Win_fence(0, win)
+        call MPI_{call}
         end""")
     result = mpiexec("-n", 1, build("standard", "gaps.f90"), check=False)
     assert result.returncode != 0
-    assert "recvbuf of MPI_Iallreduce is an array section with gaps" in result.stderr
+    assert complaint in result.stderr

@@ -7,7 +7,7 @@ class GeneralizedRequest final : public Request {
  public:
   GeneralizedRequest(Instance& instance, GeneralizedCallbacks callbacks)
       : engine_(instance.engine), callbacks_(std::move(callbacks)) {
-    generalized_ = true;
+    needs_concluding_ = true;
   }
 
   void cancel() override { callbacks_.cancel(state_ == State::complete); }

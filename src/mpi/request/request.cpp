@@ -13,6 +13,13 @@ void Request::report(Status& status) {
   if (status_.error != ErrorClass::success) throw Error(status_.error, failure_cause());
 }
 
+// One that has ended already may stand behind other handles too, so it keeps no watcher.
+void Request::watch_with(std::unique_ptr<RequestWatcher> watcher) {
+  if (state_ == State::complete && !persistent_) return watcher->after_end();
+  watcher_ = std::move(watcher);
+  needs_concluding_ = true;
+}
+
 std::string Request::failure_cause() const {
   switch (status_.error) {
     case ErrorClass::truncate: return "a message was longer than the buffer that received it";
@@ -28,6 +35,8 @@ void Request::count_loss() const {
 void start(Request& request) {
   if (request.is_persistent() && request.state() != Request::State::inactive) [[unlikely]]
     fail(ErrorClass::request, "the request is still active: wait for it before starting it again");
+  if (request.watcher() && request.is_persistent()) [[unlikely]]
+    request.watcher()->before_start();
   request.start();
 }
 

@@ -1,12 +1,23 @@
 // What an MPI_Request stands for. Point-to-point calls and collectives each derive their own.
 #pragma once
 
+#include <memory>
 #include <string>
 
 #include "base/object.hpp"
 #include "mpi/comm/communicator.hpp"
 
 namespace shoal::mpi {
+
+// For a binding that gives an operation a copy of the program's buffer. It lives as long as its
+// request, and runs with the gate held.
+class RequestWatcher {
+ public:
+  virtual ~RequestWatcher() = default;
+  virtual void before_start() = 0;
+  // Whenever the program is about to hear of the operation's end.
+  virtual void after_end() = 0;
+};
 
 // An operation that is under way keeps its own request alive, so that the program may free its
 // handle at any time. One request may stand behind many handles: all sends that went at once share
@@ -30,11 +41,15 @@ class Request : public Object {
   virtual void let_go() {}
 
   // Whether status() is all there is to say about this complete request.
-  bool is_plain() const { return status_.error == ErrorClass::success && !generalized_; }
+  bool is_plain() const { return status_.error == ErrorClass::success && !needs_concluding_; }
   // Gives the outcome of a complete request, and throws if that is a failure.
   virtual void report(Status& status);
   // After a wait or test has ended a persistent request.
   void deactivate() { state_ = State::inactive; }
+
+  // A request has one watcher at most.
+  void watch_with(std::unique_ptr<RequestWatcher> watcher);
+  RequestWatcher* watcher() const { return watcher_.get(); }
 
  protected:
   void complete(const Status& status) {
@@ -50,10 +65,12 @@ class Request : public Object {
   Status status_;
   State state_ = State::active;
   bool persistent_ = false;
-  bool generalized_ = false;
+  bool needs_concluding_ = false;
 
  private:
   void count_loss() const;
+
+  std::unique_ptr<RequestWatcher> watcher_;
 };
 
 // MPI_Start, and MPI_Startall for each request in turn. Throws unless it is persistent and
