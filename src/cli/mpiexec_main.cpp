@@ -1,16 +1,14 @@
-#include <unistd.h>
 #include <cerrno>
-
 #include <cstdio>
 #include <cstdlib>
 
 #include "base/error.hpp"
 #include "base/version.hpp"
-#include "base/words.hpp"
+#include "cli/adopt.hpp"
 #include "cli/command_line.hpp"
 #include "cli/job_builder.hpp"
 #include "cli/restart.hpp"
-#include "control/rank_messages.hpp"
+#include "control/adoption.hpp"
 #include "runtime/coordinator.hpp"
 
 namespace {
@@ -22,32 +20,13 @@ int print(const std::string& lines) {
   return EXIT_SUCCESS;
 }
 
-// See control::adopt_flag. The program must not find a child that it did not start, and what its
-// terminal sends is for it alone.
-int adopt(const std::string& job_id, const std::string& name) {
-  using namespace shoal;
-  const pid_t pid = ::fork();
-  if (pid < 0) fail_with_errno("cannot start a process");
-  if (pid > 0) ::_exit(EXIT_SUCCESS);
-  ::setsid();
-  ::closefrom(control::adoption_descriptor + 1);
-  cli::Options options;
-  options.program().command = {name.empty() ? "program" : name};
-  options.program().demand.ranks = 1;
-  options.has_timeout = true;
-  options.job.stdin_rank.reset();
-  options.job.binding.bind_to = runtime::BindingSpec::Level::none;
-  options.job.adopted_job = parse_number(job_id, 0, UINT32_MAX);
-  return runtime::run_job(cli::build_job(std::move(options), cli::own_surroundings()));
-}
-
 }  // namespace
 
 int main(int argc, char** argv) try {
   using namespace shoal;
   using Action = cli::Options::Action;
   cli::Words words(argv + 1, argv + argc);
-  if (words.size() == 3 && words.front() == control::adopt_flag) return adopt(words[1], words[2]);
+  if (words.size() == 1 && words.front() == control::adopt_flag) return cli::adopt_ranks();
   const bool restarts = !words.empty() && words.front() == cli::restart_flag;
   cli::Options options =
       restarts ? cli::read_restart(std::move(words)) : cli::parse_command_line(std::move(words));

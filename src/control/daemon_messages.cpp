@@ -18,7 +18,7 @@ static void fields(Archive& archive, OutputTaken& message) {
   archive.choice(message.stream, Stream::error);
 }
 static void fields(Archive& archive, Signal& message) { archive(message.number); }
-static void fields(Archive& archive, End& message) { archive(message.signal); }
+static void fields(Archive& archive, End& message) { archive(message.signal, message.status); }
 static void fields(Archive& archive, StepFor& message) { archive(message.index, message.step); }
 void fields(Archive& archive, VerdictFor& message) { archive(message.index, message.verdict); }
 static void fields(Archive& archive, LetFinish& message) { archive(message.indices); }

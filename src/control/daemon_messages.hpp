@@ -70,6 +70,7 @@ struct Signal {
 // End all processes, beginning with this signal, and answer Done. 0: the ranks ended by themselves.
 struct End {
   int signal = 0;
+  int status = 1;  // the job's, for ranks that another launcher started
 };
 
 // Passed on to one rank, or to all that live on the host. For a rank that has not joined or has

@@ -26,6 +26,7 @@ static void fields(Archive& archive, Arrived& message) {
 
 void fields(Archive& archive, Watch& message) { archive(message.card); }
 void fields(Archive& archive, JobLost& message) { archive(message.card); }
+static void fields(Archive& archive, JobEnds& message) { archive(message.signal, message.status); }
 
 void fields(Archive& archive, Admitted& message) {
   archive.choice(message.origin, Origin::replacement);

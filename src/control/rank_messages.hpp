@@ -21,11 +21,6 @@ namespace shoal::control {
 inline constexpr const char* daemon_socket_variable = "SHOAL_DAEMON";  // without the leading NUL
 inline constexpr const char* process_index_variable = "SHOAL_PROCESS";
 
-// `mpiexec FLAG JOB NAME` coordinates a job whose rank 0 runs already. It leaves its first process
-// at once, writes the daemon's socket and a newline to this descriptor, and holds that to its end.
-inline constexpr const char* adopt_flag = "--adopt-singleton";
-inline constexpr int adoption_descriptor = 3;
-
 // How to reach a process. Only the transport layer reads it.
 using Address = std::vector<std::uint8_t>;
 
@@ -144,8 +139,15 @@ struct JobLost {
 struct Released {};
 struct AllFinishing {};
 
+// The job ends, and this rank is a task of another launcher. That would report a death by `signal`
+// in place of the job's status, so a rank that does not handle the signal exits with `status`.
+struct JobEnds {
+  int signal = 0;
+  int status = 1;
+};
+
 using ToRank = std::variant<Admitted, Refused, Location, Released, AllFinishing, Arrived,
-                            Neighbourhood, Step, Verdict, Inquiry, JobLost>;
+                            Neighbourhood, Step, Verdict, Inquiry, JobLost, JobEnds>;
 
 // On the socket each message is a 32-bit little-endian length and that many bytes: see archive.hpp.
 inline constexpr std::size_t message_bytes_max = 64 << 20;

@@ -4,29 +4,18 @@
 #include <sys/un.h>
 
 #include <cerrno>
+#include <csignal>
 #include <cstdlib>
 #include <cstring>
 
 #include "base/error.hpp"
 #include "base/version.hpp"
 #include "base/words.hpp"
-#include "rank/singleton.hpp"
+#include "rank/adoption.hpp"
+#include "rank/direct_launch.hpp"
 
 namespace shoal::rank {
 namespace {
-
-// Otherwise each of the launcher's processes would run alone, as rank 0 of 1.
-void refuse_other_launchers() {
-  for (const char* name : {"PMI_SIZE", "OMPI_COMM_WORLD_SIZE"}) {
-    const char* size = std::getenv(name);
-    if (size && std::strtol(size, nullptr, 10) > 1) {
-      fail(ErrorClass::other,
-           "this program runs on Shoal, but another MPI's launcher started it ({}={}); start it "
-           "with Shoal's mpiexec",
-           name, printable(size));
-    }
-  }
-}
 
 Fd connect_to(std::string_view name) {
   sockaddr_un address{.sun_family = AF_UNIX, .sun_path = {}};
@@ -52,15 +41,27 @@ void overwrite_variable(const char* name, const std::string& words) {
   if (value && std::strlen(value) == words.size()) words.copy(value, words.size());
 }
 
+void end_with_job(const control::JobEnds& news) {
+  struct sigaction action {};
+  ::sigaction(news.signal, nullptr, &action);
+  if (action.sa_handler == SIG_DFL) std::_Exit(news.status);
+  ::kill(::getpid(), news.signal);
+}
+
 }  // namespace
 
-std::optional<DaemonLink> DaemonLink::join() {
+std::optional<DaemonLink> DaemonLink::join(bool run_alone) {
+  const StartedBy starter = find_who_started(run_alone);
+  if (starter == StartedBy::pmix) {
+    std::optional<DaemonLink> adopted;
+    meet_through_pmix([&](const std::string& socket, std::uint32_t rank) {
+      adopted = join_as_adopted(socket, rank);
+    });
+    return adopted;
+  }
   const char* name = std::getenv(control::daemon_socket_variable);
   const char* index = std::getenv(control::process_index_variable);
-  if (!name || !index) {
-    refuse_other_launchers();
-    return std::nullopt;
-  }
+  if (starter == StartedBy::nobody || !name || !index) return std::nullopt;
   DaemonLink link(connect_to(name));
   const auto number = static_cast<std::uint32_t>(parse_number(index, 0, UINT32_MAX));
   if (const std::optional<control::Refused> refusal = link.enter(number)) {
@@ -76,8 +77,14 @@ std::optional<DaemonLink> DaemonLink::join() {
 }
 
 DaemonLink DaemonLink::found_job(std::uint32_t job) {
-  DaemonLink link(connect_to(start_coordinator(job)));
-  if (const std::optional<control::Refused> refusal = link.enter(0)) {
+  start_coordinator({job, program_invocation_short_name, {}, {control::Adoption::Rank{}}});
+  return join_as_adopted(read_adoption_answer(), 0);
+}
+
+DaemonLink DaemonLink::join_as_adopted(const std::string& socket, std::uint32_t index) {
+  DaemonLink link(connect_to(socket));
+  link.is_adopted_ = true;
+  if (const std::optional<control::Refused> refusal = link.enter(index)) {
     fail(ErrorClass::other, "cannot join the mpiexec that was started: {}", refusal->reason);
   }
   return link;
@@ -110,6 +117,21 @@ void DaemonLink::send(const control::FromRank& message) const {
     if (sent < 0 && errno != EINTR) return;
     if (sent > 0) done += sent;
   }
+}
+
+// A resource manager may kill the daemon as soon as this process is gone, before it has passed the
+// reason on.
+void DaemonLink::abort(int status, const std::string& reason) const {
+  const bool tells_itself = is_adopted_ && !reason.empty();
+  if (tells_itself) warn(reason);
+  send(control::Abort{status, tells_itself ? std::string() : reason});
+}
+
+// A child that the program has forked would keep the socket open.
+void DaemonLink::leave() const {
+  if (!is_adopted_) return;
+  ::shutdown(socket_.get(), SHUT_RDWR);
+  await_adopter_at_exit();
 }
 
 bool DaemonLink::read_exactly(void* data, std::size_t bytes) {
@@ -155,7 +177,9 @@ std::optional<control::ToRank> DaemonLink::receive() {
   }
   std::vector<std::uint8_t> cbor(length);
   if (!read_exactly(cbor.data(), length)) return std::nullopt;
-  return control::decode_to_rank(cbor);
+  control::ToRank message = control::decode_to_rank(cbor);
+  if (const auto* const news = std::get_if<control::JobEnds>(&message)) end_with_job(*news);
+  return message;
 }
 
 }  // namespace shoal::rank

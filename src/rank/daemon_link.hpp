@@ -1,4 +1,4 @@
-// A rank's connection to the daemon that started it.
+// A rank's connection to the daemon of its host.
 #pragma once
 
 #include <optional>
@@ -12,10 +12,10 @@ namespace shoal::rank {
 
 class DaemonLink {
  public:
-  // Joins the job that the environment names. There is none for a program that was started without
-  // mpiexec, or by a rank. Throws an Error if the daemon refuses.
-  // A candidate waits here until it is a rank.
-  static std::optional<DaemonLink> join();
+  // Joins the job that the environment names: mpiexec's, or that of a launcher that speaks PMIx.
+  // There is none for a program that was started by itself, or by a rank. Throws an Error if the
+  // daemon refuses. A candidate waits here until it is a rank.
+  static std::optional<DaemonLink> join(bool run_alone);
   // For a program that was started without mpiexec: starts one, as the coordinator of a job whose
   // rank 0 is this process.
   static DaemonLink found_job(std::uint32_t job);
@@ -23,10 +23,16 @@ class DaemonLink {
   const control::Admitted& admission() const { return admission_; }
   // What a replacement has been fed.
   Inheritance& inheritance() { return inheritance_; }
+  // The process is not the daemon's child.
+  bool is_adopted() const { return is_adopted_; }
   int descriptor() const { return socket_.get(); }
 
-  // A thread without the gate may send only an Abort. A daemon that has gone shows in receive().
+  // A daemon that has gone shows in receive().
   void send(const control::FromRank& message) const;
+  // Needs no gate. The process must then exit.
+  void abort(int status, const std::string& reason) const;
+  // The end of MPI_Finalize.
+  void leave() const;
   // Waits for the next message. There is none if the daemon has gone.
   std::optional<control::ToRank> receive();
   // Those that came with the last message.
@@ -37,6 +43,7 @@ class DaemonLink {
 
  private:
   explicit DaemonLink(Fd socket) : socket_(std::move(socket)) {}
+  static DaemonLink join_as_adopted(const std::string& socket, std::uint32_t index);
   // Gives the refusal, if any.
   std::optional<control::Refused> enter(std::uint32_t index);
   bool read_exactly(void* data, std::size_t bytes);
@@ -45,6 +52,7 @@ class DaemonLink {
   std::vector<Fd> enclosures_;
   control::Admitted admission_;
   Inheritance inheritance_;
+  bool is_adopted_ = false;
 };
 
 }  // namespace shoal::rank

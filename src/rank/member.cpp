@@ -12,7 +12,6 @@
 #include "mpi/dynamic/spawn.hpp"
 #include "mpi/p2p/state.hpp"
 #include "mpi/rma/windows.hpp"
-#include "rank/singleton.hpp"
 
 namespace shoal::rank {
 namespace {
@@ -64,7 +63,7 @@ Member::Member(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk, vo
       desk_(desk),
       after_move_(after_move),
       settings_(read_settings([](const char* name) { return std::getenv(name); })),
-      daemon_(DaemonLink::join()),
+      daemon_(DaemonLink::join(settings_.run_alone)),
       admission_(daemon_ ? daemon_->admission() : job_of_one()),
       record_(daemon_ ? daemon_->inheritance().take_record() : std::string()),
       startup_(startup_of(admission_, thread_level, unread_record_)),
@@ -119,9 +118,9 @@ void Member::finalize() {
     participant_.end();
     report(control::Finalize{});
     engine_.wait_until([&] { return released_; });
-    await_coordinator_at_exit();
   }
   control_thread_.reset();
+  if (daemon_) daemon_->leave();
 }
 
 void Member::abort(int status, const std::string& reason) {
@@ -129,7 +128,7 @@ void Member::abort(int status, const std::string& reason) {
   std::fflush(stdout);
   std::fflush(stderr);
   if (const DaemonLink* const daemon = link_) {
-    daemon->send(control::Abort{status, reason});
+    daemon->abort(status, reason);
   } else if (!reason.empty()) {
     shoal::warn(reason);
   }
@@ -143,6 +142,7 @@ void Member::warn(std::string_view message) {
 // Being replaced.
 
 std::string Member::unfinished_business() {
+  if (daemon_ && daemon_->is_adopted()) return "was not started by mpiexec";
   if (instance_.windows->any()) return "has a window or an open file";
   const char* const in_engine = engine::unfinished_business(core_);
   return in_engine ? in_engine : mpi::unfinished_business(instance_);

@@ -10,6 +10,7 @@
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
+#include "runtime/coordinator/adoption_pipe.hpp"
 #include "runtime/coordinator/checkpoint_desk.hpp"
 #include "runtime/coordinator/command_server.hpp"
 #include "runtime/coordinator/console.hpp"
@@ -18,7 +19,6 @@
 #include "runtime/coordinator/standing_orders.hpp"
 #include "runtime/embassy/embassy.hpp"
 #include "runtime/host_plan.hpp"
-#include "runtime/io/blocking.hpp"
 #include "runtime/io/child.hpp"
 
 namespace shoal::runtime {
@@ -131,6 +131,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
     }
     commands_ = CommandServer::create(loop_, spec_, job_);
     if (spec_.restart) embassy_.restore(spec_.restart->ports);
+    if (spec_.adopted_job) adoption_.emplace(loop_, spec_.hosts.size(), [this] { founder_gone(); });
     job_.begin();
     standing_orders_.begin();
     advance();
@@ -151,7 +152,10 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
       advance();
     });
   }
-  void start_daemon(HostId host) override { fleet_.launch(host, name_of(host)); }
+  void start_daemon(HostId host) override {
+    if (adoption_ && !job_.roster().started) return await_adopting_daemon(host);
+    fleet_.launch(host, name_of(host));
+  }
   void cancel_daemon(HostId host) override {
     fleet_.cancel(host);
     input_.forget(host);
@@ -160,6 +164,9 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
 
   void send(HostId host, const control::Order& order) override {
     if (host == abroad) return embassy_.tell_visitors(std::get<control::Location>(order));
+    if (const auto* const end = std::get_if<control::End>(&order)) {
+      return fleet_.send(host, control::End{end->signal, job_.exit_status()});
+    }
     fleet_.send(host, order);
   }
 
@@ -234,9 +241,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
       if (std::holds_alternative<control::Done>(report)) input_.forget(host);
       job_.handle(host, report);
       const auto* const prepared = std::get_if<control::Prepared>(&report);
-      if (prepared && plan_.adopts && host == HostId{}) {
-        write_all(control::adoption_descriptor, prepared->socket + '\n');
-      }
+      if (prepared && plan_.adopts) adoption_.value().note_socket(host, prepared->socket);
     }
     advance();
   }
@@ -266,7 +271,21 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
                    fd == STDOUT_FILENO ? "output" : "error", std::strerror(error)));
   }
 
+  void await_adopting_daemon(HostId host) {
+    if (host == HostId{}) return fleet_.launch_on_own_host(host, name_of(host));
+    adoption_.value().send_summons(fleet_.invite(host, name_of(host)));
+  }
+
+  // Once it has joined, its daemon tells of its end.
+  void founder_gone() {
+    if (job_.roster().ranks.front().joined) return;
+    job_.end(1, "rank 0 has ended in MPI_Init", SIGTERM);
+    advance();
+  }
+
   void on_signal(int signal) {
+    // Slurm signals all of a step's processes, and decides how long its tasks have after that.
+    if (adoption_ && plan_.size > 1) return;
     if (signal == spec_.checkpoints.signal) return standing_orders_.checkpoint_and_stop();
     if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
       return job_.pass_signal(signal);
@@ -358,6 +377,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
   CheckpointDesk checkpoints_{loop_, [this](const Stored& result) { stored(result); }};
   std::unique_ptr<CommandServer> commands_;
   Fleet fleet_;
+  std::optional<AdoptionPipe> adoption_;
   OutputSink output_;
   std::optional<OutputSink> separate_errors_;
   InputSource input_;

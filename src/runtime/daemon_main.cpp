@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/error.hpp"
+#include "control/adoption.hpp"
 #include "control/greeting.hpp"
 #include "runtime/daemon/daemon.hpp"
 #include "runtime/daemon/reaper.hpp"
@@ -65,11 +66,12 @@ int keep(pid_t daemon) {
   return status;
 }
 
-int run() {
+int run(bool adopts) {
   const control::Summons summons = read_summons();
   Fd parent = take_standard_input();
   if (summons.deputy_ticket != 0) split_off_deputy(summons);
   if (!summons.addresses.empty()) parent = dial_parent(summons, summons.ticket);
+  if (adopts) leave_parent();
 
   // From here on, neither the launcher's end nor a terminal's signals concern us.
   ::prctl(PR_SET_PDEATHSIG, 0);
@@ -92,9 +94,10 @@ int run() {
 }  // namespace
 }  // namespace shoal::runtime
 
-int main() {
+int main(int argc, char** argv) {
   try {
-    return shoal::runtime::run();
+    return shoal::runtime::run(argc == 2 &&
+                               std::string_view(argv[1]) == shoal::control::adopt_flag);
   } catch (const std::exception& error) {
     shoal::warn(error.what());
     return 1;

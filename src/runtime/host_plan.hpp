@@ -35,7 +35,7 @@ struct HostPlan {
   Terminal terminal;
   std::string output_folder;  // absolute, or empty
   std::uint32_t output_window_bytes = 0;
-  bool adopts = false;  // its one rank runs already
+  bool adopts = false;  // its ranks run already
 
   // The rest differs between hosts.
   std::string host_name;

@@ -96,7 +96,7 @@ struct JobSpec {
   OnFailure on_failure = OnFailure::abort;
   CheckpointSpec checkpoints;
   std::optional<SavedJob> restart;  // the ranks are rebuilt from this, not started
-  // The job's id, if its one rank runs already, and has started this mpiexec.
+  // The job's id, if its ranks run already, and have started this mpiexec.
   std::optional<std::uint32_t> adopted_job;
 };
 

@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "base/words.hpp"
+#include "control/adoption.hpp"
 #include "control/rank_messages.hpp"
 
 namespace shoal::runtime {
@@ -92,6 +93,14 @@ void add_loader(Environment& environment, const std::filesystem::path& prefix) {
   }
 }
 
+void claim_step(Environment& environment) {
+  const std::string step = control::step_name([&](const char* name) {
+    const auto entry = environment.find(name);
+    return entry == environment.end() ? nullptr : entry->second.c_str();
+  });
+  if (!step.empty()) environment[control::step_variable] = step;
+}
+
 void add_place(Environment& environment, const RankPlace& place) {
   const auto set = [&](std::uint32_t value, std::initializer_list<const char*> names) {
     for (const char* name : names) environment[name] = std::to_string(value);
@@ -155,6 +164,7 @@ Environment rank_environment(Environment own, const Environment& job,
   for (const auto& [name, value] : application.environment) environment[name] = value;
   environment["PWD"] = application.working_directory;
   add_place(environment, place);
+  claim_step(environment);
   add_loader(environment, prefix);
   add_shim(environment);
   return environment;

@@ -51,6 +51,21 @@ void Fleet::launch(HostId host, const std::string& name, Lender* lender) {
   launch_soon();
 }
 
+void Fleet::launch_on_own_host(HostId host, const std::string& name) {
+  launch(host, name);
+  daemons_.at(host).is_here = true;
+}
+
+std::string Fleet::invite(HostId host, const std::string& name) {
+  Daemon& daemon = daemons_.try_emplace(host, loop_, host, name).first->second;
+  const control::Summons summons = summons_for(daemon, false);
+  await_call(daemon, summons, {&daemon});
+  // It has no launcher.
+  launchers_.erase(daemon.ticket);
+  --undelegated_launchers_;
+  return summons_bytes(summons);
+}
+
 void Fleet::launch_soon() {
   next_launch_.set(0s, [this] { launch_queued(); });
 }
@@ -76,7 +91,8 @@ void Fleet::launch_queued() {
 bool Fleet::try_to_launch(Daemon& daemon) {
   using Kind = LauncherSpec::Kind;
   const Kind kind = kind_for(launcher_, daemon.name);
-  if (!daemon.lender && (kind == Kind::local || local_host_.answers_to(daemon.name))) {
+  if (!daemon.lender &&
+      (daemon.is_here || kind == Kind::local || local_host_.answers_to(daemon.name))) {
     launch_here(daemon);
     return true;
   }

@@ -46,6 +46,10 @@ class Fleet {
 
   // A host whose daemon has gone may be launched again.
   void launch(HostId host, const std::string& name, Lender* lender = nullptr);
+  // The same for this host, whatever it is called.
+  void launch_on_own_host(HostId host, const std::string& name);
+  // For a daemon that a rank is going to start. Gives its standard input.
+  std::string invite(HostId host, const std::string& name);
   // Gives up on a daemon. The listener hears no more of it.
   void cancel(HostId host);
   // Does nothing unless the daemon is connected.
@@ -71,6 +75,7 @@ class Fleet {
     HostId host;
     std::string name;
     Lender* lender = nullptr;
+    bool is_here = false;
     State state = State::queued;
     control::Ticket ticket = 0;         // of its latest launch
     control::Ticket deputy_ticket = 0;  // of the deputy beside it

@@ -20,6 +20,8 @@ class Daemon {
         loop_, std::move(parent), [this](std::span<const std::uint8_t> body) { receive(body); },
         [this] { lose_parent(); });
     loop_.on_signals({SIGTERM, SIGINT}, [this](int signal) {
+      // It is meant for the launcher's tasks, beside which we run.
+      if (residents_ && residents_->plan().adopts && residents_->plan().size > 1) return;
       if (signal == SIGTERM && parent_ && residents_) return send_(control::Evicted{});
       send_(control::Leaving{});
       end(SIGTERM);
@@ -77,7 +79,7 @@ class Daemon {
   void obey(const control::Input& order) { residents_.value().write_input(order); }
   void obey(const control::OutputTaken& order) { residents_.value().acknowledge(order); }
   void obey(const control::Signal& order) { reaper_.signal_groups(order.number); }
-  void obey(const control::End& order) { end(order.signal); }
+  void obey(const control::End& order) { end(order.signal, order.status); }
 
   // What goes to all hosts may come to one that could not be prepared.
   void route(const auto& order) {
@@ -105,10 +107,10 @@ class Daemon {
 
   // Parked ranks are woken to take the signal, and only after it: those of a job that stops at its
   // checkpoint must not run again.
-  void end(int signal) {
+  void end(int signal, int status = 1) {
     ending_ = true;
     reserve_.clear();
-    if (residents_) residents_->signal_adopted_rank(signal);
+    if (residents_) residents_->end_adopted_ranks({signal, status});
     reaper_.end(signal);
     if (carrier_) carrier_->transits().clear();
   }
@@ -121,6 +123,7 @@ class Daemon {
   }
 
   void finish() {
+    if (residents_ && residents_->await_adopted_ranks([this] { finish(); })) return;
     done_ = true;
     if (residents_) residents_->drain_output();
     if (!parent_) return loop_.stop();

@@ -40,7 +40,8 @@ RankServer::RankServer(EventLoop& loop, const control::Summons& summons, const H
                        SendReport send)
     : loop_(loop),
       host_(summons.host),
-      adopts_(plan.adopts),
+      is_lone_rank_(plan.size == 1),
+      adopted_(loop, plan),
       send_(std::move(send)),
       socket_name_(random_socket_name()),
       listener_(loop, listen_on(socket_name_)),
@@ -51,6 +52,10 @@ RankServer::RankServer(EventLoop& loop, const control::Summons& summons, const H
   admission_.host = host_;
   admission_.widened = plan.placement.size() > 1;
   for (const PlannedRank& rank : plan.ranks) add(rank);
+}
+
+void RankServer::open(bool job_crowded) {
+  admission_.job_crowded = job_crowded;
   listener_.when_readable([this] { accept_all(); });
 }
 
@@ -126,14 +131,31 @@ void RankServer::drop(ClientRef client) {
   if (!member) return;
   member->client.reset();
   switchboard_.hang_up(member->rank.index);
-  const bool said_farewell = switchboard_.said_farewell(member->rank.index);
-  if (adopts_ && member->rank.index == 0) {
+  const std::uint32_t index = member->rank.index;
+  const bool said_farewell = switchboard_.said_farewell(index);
+  if (adopted_.contains(index)) {
     // It is no child of ours, so nothing more will be heard of it.
-    if (!said_farewell) send_(control::Vanished{0});
-    send_(control::Exited{0, 0, 0});
+    if (!said_farewell) send_(control::Vanished{index});
+    send_(control::Exited{index, 0, 0});
+    adopted_.left(index);
   } else if (!said_farewell) {
     watch_vanishing(*member);
   }
+}
+
+void RankServer::end_adopted_ranks(const control::JobEnds& news) {
+  if (news.signal == 0 || (ending_ && news.signal != SIGKILL)) return;
+  ending_ = news;
+  adopted_.set_deadline();
+  for (const auto& [index, member] : members_) pass_ending_on(member);
+}
+
+void RankServer::pass_ending_on(const Member& member) {
+  const std::uint32_t index = member.rank.index;
+  if (!ending_ || !member.client || !adopted_.contains(index)) return;
+  if (!is_lone_rank_ && ending_->signal != SIGKILL) return tell(index, *ending_);
+  const pid_t pid = pid_of(index);
+  if (pid > 0 && switchboard_.is_present(index)) ::kill(pid, ending_->signal);
 }
 
 void RankServer::watch_vanishing(Member& member) {
@@ -150,6 +172,9 @@ void RankServer::join(ClientRef client, const control::Join& request) {
   bind(client, member);
   admission_.application_number = member.rank.application;
   switchboard_.join(request.index, client->pid, admission_);
+  if (!adopted_.contains(request.index)) return;
+  adopted_.joined(request.index, client->pid, [this, index = request.index] { exited(index); });
+  pass_ending_on(member);
 }
 
 std::optional<control::Refused> RankServer::refusal(const Client& client,

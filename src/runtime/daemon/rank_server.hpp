@@ -5,6 +5,7 @@
 #include <optional>
 #include <unordered_map>
 
+#include "runtime/daemon/adopted_ranks.hpp"
 #include "runtime/daemon/switchboard.hpp"
 #include "runtime/host_plan.hpp"
 #include "runtime/io/connection.hpp"
@@ -20,10 +21,12 @@ class RankServer final : Switchboard::Effects {
 
   const std::string& socket_name() const { return socket_name_; }
   Switchboard& switchboard() { return switchboard_; }
+  AdoptedRanks& adopted_ranks() { return adopted_; }
 
   // The process that speaks for the rank; 0 if it is in a pid namespace that we cannot see.
   pid_t pid_of(std::uint32_t index) const { return members_.at(index).joined_by.value_or(0); }
-  void set_job_crowded(bool crowded) { admission_.job_crowded = crowded; }
+  // Ranks that call earlier wait for this.
+  void open(bool job_crowded);
   // For ranks that are present, and for those that join later.
   void announce(const control::Neighbourhood& neighbourhood);
   // To a rank that is present.
@@ -40,6 +43,8 @@ class RankServer final : Switchboard::Effects {
   void forget(std::uint32_t index);
   // The process that the daemon started has exited. Passes on what it said last.
   void exited(std::uint32_t index);
+  // Also those that are still to join.
+  void end_adopted_ranks(const control::JobEnds& news);
 
  private:
   struct Member;
@@ -63,6 +68,7 @@ class RankServer final : Switchboard::Effects {
   static void bind(ClientRef client, Member& member);
   void receive(ClientRef client, std::span<const std::uint8_t> body);
   void drop(ClientRef client);
+  void pass_ending_on(const Member& member);
   void watch_vanishing(Member& member);
   void join(ClientRef client, const control::Join& request);
   std::optional<control::Refused> refusal(const Client& client, const control::Join& request) const;
@@ -72,7 +78,9 @@ class RankServer final : Switchboard::Effects {
 
   EventLoop& loop_;
   HostId host_;
-  const bool adopts_;
+  const bool is_lone_rank_;  // the job began with one
+  AdoptedRanks adopted_;
+  std::optional<control::JobEnds> ending_;
   control::Admitted admission_;  // what is the same for all of the host's ranks
   SendReport send_;
   std::string socket_name_;

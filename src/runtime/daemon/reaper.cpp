@@ -10,7 +10,6 @@ namespace {
 
 using namespace std::chrono_literals;
 
-constexpr auto grace_period = 3s;
 constexpr auto linger_period = 1s;  // for a rank's helper, such as tee, to finish by itself
 
 }  // namespace

@@ -14,6 +14,7 @@ namespace shoal::runtime {
 class Reaper {
  public:
   using OnExit = std::function<void(pid_t pid, int wait_status)>;
+  static constexpr std::chrono::seconds grace_period{3};
 
   // `on_all_gone` runs once, after end().
   Reaper(EventLoop& loop, OnExit on_exit, Callback on_all_gone);

@@ -47,11 +47,14 @@ Residents::Residents(EventLoop& loop, const control::Summons& summons, HostPlan 
 }
 
 void Residents::start(bool job_crowded) {
-  server_.set_job_crowded(job_crowded);
   server_.announce(seating_.neighbourhood());
-  if (plan().adopts) residents_.try_emplace(0);
-  for (std::uint32_t slot = 0; !plan().adopts && slot < plan().ranks.size(); ++slot) {
+  server_.open(job_crowded);
+  for (std::uint32_t slot = 0; slot < plan().ranks.size(); ++slot) {
     const PlannedRank& rank = plan().ranks[slot];
+    if (plan().adopts) {
+      residents_.try_emplace(rank.index);
+      continue;
+    }
     NewProcess process{rank, {plan(), rank.reads_input}, seating_.seat_of(rank.index).cpus};
     process.pid = starter_.start(starter_.runnables().at(rank.application),
                                  {rank.index, starter_.place_of(LocalSlot{slot}), socket_name(),
@@ -104,11 +107,6 @@ void Residents::report_exit(std::uint32_t index, int wait_status) {
                                  : control::Exited{index, WEXITSTATUS(wait_status), 0});
 }
 
-void Residents::signal_adopted_rank(int signal) {
-  if (!plan().adopts || signal == 0 || !switchboard().is_present(0)) return;
-  if (const pid_t pid = server_.pid_of(0); pid > 0) ::kill(pid, signal);
-}
-
 // Output.
 
 void Residents::Resident::drain() {
@@ -149,7 +147,11 @@ void Residents::pass_on(control::Report report) {
 
 std::string Residents::obstacle(std::uint32_t index) {
   if (!switchboard().is_present(index)) return "has ended";
-  if (plan().adopts && index == 0) return "was not started by mpiexec";
+  if (server_.adopted_ranks().contains(index)) {
+    return plan().size == 1 ? "was not started by mpiexec"
+                            : "was not started by mpiexec, but by srun or another PMIx launcher, "
+                              "which holds its process and its output";
+  }
   const pid_t started = residents_.at(index).pid;
   if (server_.pid_of(index) == started) return {};
   return text(

@@ -37,8 +37,11 @@ class Residents {
   void lift_windows();
   void drain_output();
 
-  // For a rank that started before the daemon did.
-  void signal_adopted_rank(int signal);
+  // For ranks that started before the daemon did. See RankServer and AdoptedRanks.
+  void end_adopted_ranks(const control::JobEnds& news) { server_.end_adopted_ranks(news); }
+  bool await_adopted_ranks(Callback on_all_gone) {
+    return server_.adopted_ranks().await(std::move(on_all_gone));
+  }
 
   // Candidates, and ranks that go for good. See residents_turnover.cpp.
   void obey(const control::Launch& order);

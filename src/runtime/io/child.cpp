@@ -99,6 +99,14 @@ Child start_child(const ChildSpec& spec) {
   return child;
 }
 
+void leave_parent() {
+  const pid_t pid = ::fork();
+  if (pid < 0) fail_with_errno("cannot start a process");
+  if (pid > 0) ::_exit(0);
+  ::setsid();
+  ::dup2(open_null_device().get(), STDIN_FILENO);
+}
+
 rlimit raise_descriptor_limit() {
   rlimit before{};
   ::getrlimit(RLIMIT_NOFILE, &before);

@@ -35,6 +35,10 @@ struct Child {
 
 Child start_child(const ChildSpec& spec);
 
+// Goes on in a new process and session, with /dev/null for standard input, while the caller exits
+// with 0. Neither its parent nor that one's terminal has any more to do with it.
+void leave_parent();
+
 // Raises the soft limit to the hard one, and gives the old limits, for children to get back.
 rlimit raise_descriptor_limit();
 
