@@ -134,6 +134,7 @@ void Communicator::address(std::span<const Card> cards, engine::ContextId offset
 }
 
 engine::Peer& Communicator::look_up_peer(int remote_rank) const {
+  if (engine::Peer* const known = known_peer(remote_rank)) return *known;
   engine::Peer& peer = engine_.hold(remote_group()[remote_rank]);
   peers_->add(remote_rank, peer);
   return peer;

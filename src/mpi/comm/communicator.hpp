@@ -96,7 +96,7 @@ class Communicator : public Object, public ListNode<Communicator> {
   // Null until the rank has been addressed.
   engine::Peer* known_peer(int remote_rank) const { return peers_->find(remote_rank); }
   engine::Peer& peer(int remote_rank) const {
-    engine::Peer* known = known_peer(remote_rank);
+    engine::Peer* known = peers_->glance(remote_rank);
     return known ? *known : look_up_peer(remote_rank);
   }
   engine::ContextId send_context(int remote_rank, Traffic traffic) const {

@@ -27,6 +27,12 @@ void PeerTable::add(int rank, engine::Peer& peer) {
   ++used_;
 }
 
+std::uint32_t PeerTable::place_of(int rank) const {
+  std::uint32_t place = home_of(rank);
+  while (slots_[place].peer && slots_[place].rank != rank) place = (place + 1) % slots_.size();
+  return place;
+}
+
 // Once there are slots for all ranks, each has its own.
 void PeerTable::make_room(std::uint32_t slots) {
   const std::vector<Slot> old = std::exchange(slots_, std::vector<Slot>(std::min(slots, ranks_)));

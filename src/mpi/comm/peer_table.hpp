@@ -15,6 +15,11 @@ class PeerTable : public Object {
 
   // Or null.
   engine::Peer* find(int rank) const { return slots_[place_of(rank)].peer; }
+  // As find(), but it may miss the few that had to take another's slot.
+  engine::Peer* glance(int rank) const {
+    const Slot& slot = slots_[home_of(rank)];
+    return slot.rank == rank ? slot.peer : nullptr;
+  }
   // One that is not there yet, from Engine::hold().
   void add(int rank, engine::Peer& peer);
 
@@ -27,14 +32,11 @@ class PeerTable : public Object {
   ~PeerTable() override;
   void make_room(std::uint32_t slots);
 
-  // Where it is, or would be put.
-  std::uint32_t place_of(int rank) const {
-    std::uint32_t place = static_cast<std::uint32_t>(rank) * scatter_ >> shift_;
-    while (slots_[place].rank != rank && slots_[place].peer) [[unlikely]] {
-      place = (place + 1) % slots_.size();
-    }
-    return place;
+  std::uint32_t home_of(int rank) const {
+    return static_cast<std::uint32_t>(rank) * scatter_ >> shift_;
   }
+  // Where it is, or would be put.
+  std::uint32_t place_of(int rank) const;
 
   std::vector<Slot> slots_;
   std::uint32_t scatter_ = 1;

@@ -14,7 +14,7 @@ struct alignas(std::max_align_t) Label {
 
 }  // namespace
 
-// A sanitizer brings its own of every form, so none may be left to the library's default.
+// A sanitizer brings its own of each form, so none that can meet these is left to the default.
 
 [[gnu::noinline]] void* operator new(std::size_t bytes, const std::nothrow_t&) noexcept {
   void* const block = std::malloc(sizeof(Label) + bytes);
@@ -41,6 +41,9 @@ void* operator new(std::size_t bytes) {
 }
 
 void* operator new[](std::size_t bytes) { return operator new(bytes); }
+void* operator new[](std::size_t bytes, const std::nothrow_t&) noexcept {
+  return operator new(bytes, std::nothrow);
+}
 void operator delete(void* block, std::size_t) noexcept { operator delete(block); }
 void operator delete[](void* block) noexcept { operator delete(block); }
 void operator delete[](void* block, std::size_t) noexcept { operator delete(block); }

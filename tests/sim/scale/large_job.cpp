@@ -175,8 +175,8 @@ class LargeJob {
     return busy;
   }
 
+  Meter meter_;  // first, for it outlives all that is on its accounts
   Coverage coverage_;
-  Meter meter_;
   World world_;
   Coordinator* coordinator_ = nullptr;
   std::vector<Phase> phases_;
