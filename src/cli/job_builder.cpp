@@ -29,19 +29,24 @@ std::uint32_t count_objects(const Surroundings& surroundings, const runtime::Bin
   return runtime::split_by(surroundings.topology(binding), level).size();
 }
 
-// A job that a rank starts stays on that rank's host: the others are busy with the outer job.
-std::optional<runtime::Allocation> own_allocation(const Surroundings& surroundings) try {
-  if (surroundings.environment.contains(control::daemon_socket_variable)) return std::nullopt;
-  return runtime::find_allocation(surroundings.environment);
-} catch (const Error& error) {
-  fail(error.error_class(),
-       "cannot take the hosts from the allocation: {}; -hosts or -f would name them instead",
-       error.what());
-}
+// An allocation that cannot be read matters only to a job that would take its hosts from there.
+struct OwnAllocation {
+  explicit OwnAllocation(const Surroundings& surroundings) {
+    try {
+      found = runtime::find_allocation(surroundings.environment);
+    } catch (const Error& error) {
+      fault = error.what();
+    }
+  }
+
+  std::optional<runtime::Allocation> found;
+  std::string fault;
+};
 
 // With no hosts named, the job takes those of its allocation. Without one it runs here, with a slot
 // for each rank that the cores can hold.
-void choose_default_hosts(Options& options, const Surroundings& surroundings) {
+void choose_default_hosts(Options& options, const Surroundings& surroundings,
+                          const OwnAllocation& own) {
   const auto lacks_hosts = [](const ProgramOptions& program) {
     return program.demand.hosts.empty();
   };
@@ -55,15 +60,22 @@ void choose_default_hosts(Options& options, const Surroundings& surroundings) {
     const std::uint32_t cores = count_objects(surroundings, binding, runtime::core_level(binding));
     return std::max(cores / std::max(binding.cores_per_rank, 1U), 1U);
   };
-  const auto allocation = options.job.adopted_job ? std::nullopt : own_allocation(surroundings);
-  if (!allocation) {
+  // A job that a rank starts stays on that rank's host: the others are busy with the outer job.
+  const bool stays =
+      options.job.adopted_job || surroundings.environment.contains(control::daemon_socket_variable);
+  if (!stays && !own.fault.empty()) {
+    fail(ErrorClass::arg,
+         "cannot take the hosts from the allocation: {}; -hosts or -f would name them instead",
+         own.fault);
+  }
+  if (stays || !own.found) {
     options.hosts.add({surroundings.host_name, ranks_that_fit()});
     return;
   }
   // Most managers give a slot for each core, which is too many for ranks of several cores.
   const std::uint32_t slots_max =
       binding.cores_per_rank > 1 ? ranks_that_fit() : runtime::ranks_max;
-  for (const runtime::HostSpec& host : allocation->hosts.hosts()) {
+  for (const runtime::HostSpec& host : own.found->hosts.hosts()) {
     options.hosts.add({host.name, std::min(host.slots, slots_max)});
   }
 }
@@ -79,7 +91,9 @@ void place(Options& options, const Surroundings& surroundings) {
   job.binding.number_by_object = options.rank_order == Options::RankOrder::fill;
   if (options.rank_order == Options::RankOrder::round_robin) job.binding.ranks_per_object = 0;
 
-  choose_default_hosts(options, surroundings);
+  const OwnAllocation own(surroundings);
+  if (own.found) job.launcher.grant = runtime::grant_of(*own.found);
+  choose_default_hosts(options, surroundings, own);
   std::vector<runtime::ProgramDemand> demands;
   demands.reserve(options.programs.size());
   for (ProgramOptions& program : options.programs) demands.push_back(std::move(program.demand));

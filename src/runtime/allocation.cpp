@@ -1,17 +1,12 @@
 #include "runtime/allocation.hpp"
 
-#include <sys/resource.h>
-#include <sys/wait.h>
-
 #include <algorithm>
 #include <array>
-#include <cstring>
 #include <span>
 
 #include "base/error.hpp"
 #include "base/words.hpp"
-#include "runtime/io/blocking.hpp"
-#include "runtime/io/child.hpp"
+#include "runtime/slurm_job.hpp"
 #include "runtime/text_file.hpp"
 
 namespace shoal::runtime {
@@ -58,44 +53,9 @@ Environment with_first_component(Environment environment) {
   return environment;
 }
 
-// Its complaints go to our standard error, and its exit status is 0 even then.
-std::string ask_scontrol_for_names(const std::string& list, const Environment& environment) {
-  Pipe output = make_pipe();
-  output.write_end = duplicate(output.write_end.get(), 3);
-  const Fd null = duplicate(open_null_device().get(), 3);
-  ChildSpec spec;
-  spec.program = "scontrol";
-  spec.arguments = {"scontrol", "--", "show", "hostnames", list};
-  spec.environment = environment;
-  spec.descriptors = {null.get(), output.write_end.get(), STDERR_FILENO};
-  ::getrlimit(RLIMIT_NOFILE, &spec.descriptor_limit);
-  const Child child = start_child(spec);
-  if (child.error != 0) {
-    fail(ErrorClass::other, "cannot run scontrol to expand it: {}", std::strerror(child.error));
-  }
-  output.write_end.reset();
-  std::string names;
-  std::array<char, 1 << 16> piece;
-  while (names.size() <= text_file_bytes_max) {
-    const ssize_t size = read_some(output.read_end.get(), piece.data(), piece.size());
-    if (size <= 0) break;
-    names.append(piece.data(), size);
-  }
-  output.read_end.reset();
-  int status = 0;
-  while (::waitpid(child.pid, &status, 0) < 0 && errno == EINTR) {
-  }
-  if (status != 0 || names.empty()) {
-    fail(ErrorClass::arg, "'scontrol show hostnames' cannot expand {}", in_quotes(list));
-  }
-  return names;
-}
-
 std::vector<std::string> slurm_names(const BatchVariable& list, const Environment& environment) {
   return list.read([&](const std::string& value) {
-    const bool compressed = value.find('[') != std::string::npos;
-    std::vector<std::string> names =
-        split(compressed ? ask_scontrol_for_names(value, environment) : value, ", \n");
+    std::vector<std::string> names = expand_node_list(value, environment);
     std::ranges::for_each(names, check_host_name);
     return names;
   });
@@ -226,6 +186,13 @@ std::optional<Allocation> find_allocation(const Environment& environment) {
     }
   }
   return std::nullopt;
+}
+
+Grant grant_of(const Allocation& allocation) {
+  constexpr std::array managers{"slurm", "oar", "pbs", "lsf", "grid-engine"};
+  Grant grant{managers.at(static_cast<std::size_t>(allocation.manager)), allocation.id, {}};
+  for (const HostSpec& host : allocation.hosts.hosts()) grant.hosts.insert(lower_case(host.name));
+  return grant;
 }
 
 }  // namespace shoal::runtime

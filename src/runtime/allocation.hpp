@@ -18,4 +18,6 @@ struct Allocation {
 // Throws an Error if there is one, but it cannot be read. It may run scontrol, and wait for it.
 std::optional<Allocation> find_allocation(const Environment& environment);
 
+Grant grant_of(const Allocation& allocation);
+
 }  // namespace shoal::runtime

@@ -14,8 +14,10 @@
 #include "runtime/coordinator/checkpoint_desk.hpp"
 #include "runtime/coordinator/command_server.hpp"
 #include "runtime/coordinator/console.hpp"
+#include "runtime/coordinator/far_door.hpp"
 #include "runtime/coordinator/fleet.hpp"
 #include "runtime/coordinator/job.hpp"
+#include "runtime/coordinator/loans.hpp"
 #include "runtime/coordinator/standing_orders.hpp"
 #include "runtime/embassy/embassy.hpp"
 #include "runtime/host_plan.hpp"
@@ -100,7 +102,7 @@ std::vector<int> signals_to_catch(int checkpoint_signal) {
   return signals;
 }
 
-class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
+class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSink::Listener {
  public:
   explicit Coordinator(const JobSpec& spec)
       : spec_(spec),
@@ -129,7 +131,11 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
         advance();
       });
     }
-    commands_ = CommandServer::create(loop_, spec_, job_);
+    commands_ = CommandServer::create(loop_, spec_, job_, loans_);
+    const FarDoor far_door(
+        loop_, spec_, settings_,
+        [this](Fd socket, const Secret& key) { commands_->admit(std::move(socket), key); },
+        [this](const std::string& words) { tell_user(words); });
     if (spec_.restart) embassy_.restore(spec_.restart->ports);
     if (spec_.adopted_job) adoption_.emplace(loop_, spec_.hosts.size(), [this] { founder_gone(); });
     job_.begin();
@@ -154,7 +160,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
   }
   void start_daemon(HostId host) override {
     if (adoption_ && !job_.roster().started) return await_adopting_daemon(host);
-    fleet_.launch(host, name_of(host));
+    fleet_.launch(host, name_of(host), loans_.is_lent(name_of(host)) ? &loans_ : nullptr);
   }
   void cancel_daemon(HostId host) override {
     fleet_.cancel(host);
@@ -209,6 +215,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
   void operation_ended(control::OperationId operation, const control::Outcome& outcome) override {
     commands_->operation_ended(operation, outcome);
     standing_orders_.operation_ended(operation, outcome);
+    loans_.operation_ended(operation, outcome);
   }
   void happened(const Event& event) override { commands_->happened(event); }
   void rank_answered(std::uint32_t index, const control::Standing& standing) override {
@@ -250,6 +257,9 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
     input_.forget(host);
     job_.disconnected(host, cause);
     advance();
+  }
+  void launcher_ended(control::Ticket ticket, const std::string& cause) override {
+    fleet_.launcher_ended(ticket, cause);
   }
   void launcher_exited() override {
     job_.on_timer();
@@ -375,6 +385,7 @@ class Coordinator final : JobEffects, Fleet::Listener, OutputSink::Listener {
   StandingOrders standing_orders_;
   Embassy embassy_;
   CheckpointDesk checkpoints_{loop_, [this](const Stored& result) { stored(result); }};
+  Loans loans_{loop_, job_, job_.roster(), spec_.launcher.grant, *this};
   std::unique_ptr<CommandServer> commands_;
   Fleet fleet_;
   std::optional<AdoptionPipe> adoption_;

@@ -25,6 +25,7 @@ class Oar(Manager):
     def __init__(self) -> None:
         super().__init__()
         self._postgres = max(Path("/usr/lib/postgresql").glob("*/bin/initdb")).parent
+        (self.home / ".bashrc").touch()  # or OAR complains in every job's errors
         self._configure()
         self._start_database()
         Path("/run/sshd").mkdir(mode=0o755, exist_ok=True)

@@ -11,6 +11,8 @@ void show_events(const Invocation& invocation);
 void show_info(const Invocation& invocation);
 // Unless it only prints its help, this process becomes the checkpoint's own mpiexec.
 void restart_job(const Invocation& invocation);
+// It lasts until the hosts are given back.
+void lend_hosts(const Invocation& invocation);
 // Those that change a running job.
 void run_operation(const Invocation& invocation);
 

@@ -27,8 +27,8 @@ struct CommandInfo {
   std::string_view effect;
 };
 
-constexpr std::array<CommandInfo, 15> command_table{{
-    {"ps", "", "List your jobs on this host"},
+constexpr std::array<CommandInfo, 16> command_table{{
+    {"ps", "[--all]", "List your jobs on this host"},
     {"status", "JOB [--all]", "Show a job's hosts, ranks, queues and pools"},
     {"events", "JOB [--follow]", "Show what happened to a job"},
     {"pause", "JOB", "Stop all of a job's communication"},
@@ -38,7 +38,9 @@ constexpr std::array<CommandInfo, 15> command_table{{
     {"checkpoint", "JOB DIR [--stop] [--dry-run]", "Save a job in a folder"},
     {"restart", "DIR [mpiexec's host flags]", "Run on from a checkpoint, in the foreground"},
     {"grow", "JOB HOST[:SLOTS]... [--rebalance]", "Add hosts to a job"},
-    {"drain", "JOB HOST... [--dry-run]", "Move the ranks off hosts, and give those back"},
+    {"drain", "JOB HOST... [--release] [--dry-run]",
+     "Move the ranks off hosts, and give those back"},
+    {"lend", "JOB [--idle | --rebalance]", "Add this allocation's hosts until they are recalled"},
     {"resize", "JOB N", "Ask a malleable program to use N ranks"},
     {"shrink", "JOB HOST...", "Ask it to give up those hosts' ranks, and the hosts"},
     {"replace", "JOB RANK [--to HOST] [-- PROG...]", "Let a new process take over a rank"},
@@ -88,6 +90,18 @@ CLI::Option* add_words(CLI::App& app, const std::string& name, const std::string
   return app.add_option(name, store_each, help)->required();
 }
 
+void add_time(CLI::App& app, const std::string& name, const std::string& help,
+              std::uint32_t& seconds, std::uint32_t meaning_of_zero) {
+  add_words(app, name, help,
+            [&seconds, meaning_of_zero](const std::string& time) {
+              const auto whole = std::chrono::ceil<std::chrono::seconds>(
+                  parse_duration(time).value_or(std::chrono::seconds(meaning_of_zero)));
+              seconds = std::min<std::int64_t>(whole.count(), INT_MAX);
+            })
+      ->type_name("TIME")
+      ->required(false);
+}
+
 // Those of the commands that change a job's hosts or ranks.
 void add_reshaping_arguments(CLI::App& app, Invocation& to) {
   using Words = const std::string&;
@@ -113,14 +127,21 @@ void add_reshaping_arguments(CLI::App& app, Invocation& to) {
         ->required(false);
   }
   if (name == "resize" || name == "shrink" || name == "replace") {
-    add_words(app, "--timeout", "For the program to take it up, such as 90s or 5m",
-              [&](Words time) {
-                const auto seconds = std::chrono::ceil<std::chrono::seconds>(
-                    parse_duration(time).value_or(std::chrono::seconds(INT_MAX)));
-                to.timeout_s = std::min<std::int64_t>(seconds.count(), INT_MAX);
-              })
-        ->type_name("TIME")
-        ->required(false);
+    add_time(app, "--timeout", "For the program to take it up, such as 90s or 5m", to.timeout_s,
+             INT_MAX);
+  }
+  if (name == "drain") {
+    app.add_flag("--release", to.release, "Also return the hosts to their resource manager");
+  }
+  if (name == "lend") {
+    app.add_flag("--idle", to.idle, "Put no rank there")
+        ->excludes(app.add_flag("--rebalance", to.rebalance,
+                                "Move ranks, even if the program can be resized"));
+    to.timeout_s = 10;
+    add_time(app, "--timeout", "For the program to shrink, before ranks are moved instead; 10s",
+             to.timeout_s, INT_MAX);
+    add_time(app, "--margin", "Recall the hosts this long before the time limit; 60s", to.margin_s,
+             0);
   }
 }
 
@@ -129,6 +150,8 @@ void add_arguments(CLI::App& app, Invocation& to) {
   const std::string& name = to.command;
   app.add_flag("--json", to.json, "Print JSON, for a failure too");
   app.add_flag("--progress", to.progress, "Print each step to standard error as a line");
+  if (name == "ps")
+    app.add_flag("-a,--all", to.all, "Also those that have left a card on other hosts");
   if (name == "ps" || name == "info") return;
   add_words(app, "JOB", "The job's name or id", [&](Words job) { to.job = job; });
   if (name == "status") {

@@ -13,16 +13,19 @@ struct Invocation {
   bool json = false;
   bool progress = false;
   std::string job;
-  bool all = false;                // status
+  bool all = false;                // ps, status
   bool follow = false;             // events
   int tag = 0;                     // notify
   std::string notice;              // notify
   std::string ranks;               // move: such as "0-3,8"
   std::string host;                // move, replace
   std::string hosts;               // grow, drain, shrink: as -hosts takes them
-  bool rebalance = false;          // grow
+  bool rebalance = false;          // grow, lend
+  bool release = false;            // drain
+  bool idle = false;               // lend
+  std::uint32_t margin_s = 60;     // lend
   std::uint32_t number = 0;        // resize: of ranks; replace: the rank
-  std::uint32_t timeout_s = 0;     // resize, shrink, replace
+  std::uint32_t timeout_s = 0;     // resize, shrink, replace, lend
   std::string folder;              // checkpoint: absolute
   bool stop = false;               // checkpoint
   bool dry_run = false;            // move, checkpoint, drain

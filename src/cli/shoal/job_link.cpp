@@ -2,15 +2,23 @@
 
 #include <poll.h>
 #include <sys/socket.h>
+#include <sys/utsname.h>
 
 #include <algorithm>
 #include <array>
 #include <cerrno>
+#include <list>
 
 #include "base/text.hpp"
+#include "base/words.hpp"
+#include "runtime/io/child.hpp"
+#include "runtime/io/handshake.hpp"
 
 namespace shoal::cli {
 namespace {
+
+// The card of a job that was killed stays, and may lead to a host that is switched off.
+constexpr std::chrono::seconds dial_patience(2);
 
 int poll_timeout_ms(Instant deadline) {
   if (deadline == Instant::max()) return -1;
@@ -19,6 +27,11 @@ int poll_timeout_ms(Instant deadline) {
 }
 
 }  // namespace
+
+std::optional<std::filesystem::path> own_card_folder() {
+  const char* const setting = std::getenv("SHOAL_JOB_FOLDER");
+  return runtime::card_folder(std::string(trimmed(setting ? setting : "")));
+}
 
 std::vector<JobLink> JobLink::to_all_jobs() {
   std::vector<JobLink> links;
@@ -33,7 +46,44 @@ std::vector<JobLink> JobLink::to_all_jobs() {
   return links;
 }
 
+std::vector<JobLink> JobLink::to_carded_jobs(
+    const std::function<bool(const runtime::Card&)>& wanted) {
+  const std::optional<std::filesystem::path> folder = own_card_folder();
+  std::vector<runtime::Card> cards =
+      folder ? runtime::read_cards(*folder) : std::vector<runtime::Card>();
+  std::erase_if(cards, std::not_fn(wanted));
+  std::vector<JobLink> links;
+  if (cards.empty()) return links;
+  runtime::raise_descriptor_limit();
+  runtime::EventLoop loop;
+  runtime::Timer deadline(loop);
+  deadline.set(dial_patience, [&] { loop.stop(); });
+  std::list<runtime::Dialler> diallers;
+  std::size_t unanswered = cards.size();
+  for (const runtime::Card& card : cards) {
+    const auto on_result = [&](Fd socket, const std::string&) {
+      if (socket) links.push_back({card, std::move(socket)});
+      if (--unanswered == 0) loop.stop();
+    };
+    diallers.emplace_back(loop, control::Summons{{}, card.key, card.addresses, card.port},
+                          on_result, runtime::Builds::any);
+  }
+  loop.run();
+  std::ranges::sort(links, {}, &JobLink::id);
+  return links;
+}
+
+std::string JobLink::id_of(const runtime::Card& card) { return text("{}:{}", card.host, card.pid); }
+
+std::string JobLink::host() const {
+  if (card_) return card_->host;
+  utsname system{};
+  ::uname(&system);
+  return system.nodename;
+}
+
 std::string JobLink::id() const {
+  if (card_) return id_of(*card_);
   return pid_ != 0 ? std::to_string(pid_) : text("{:016x}", address_.token);
 }
 

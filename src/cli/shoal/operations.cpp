@@ -7,6 +7,7 @@
 #include "base/text.hpp"
 #include "cli/shoal/commands.hpp"
 #include "cli/shoal/output.hpp"
+#include "cli/shoal/release.hpp"
 #include "cli/shoal/requests.hpp"
 #include "cli/shoal/session.hpp"
 #include "runtime/io/blocking.hpp"
@@ -102,7 +103,13 @@ Json carry_out(const Invocation& invocation, Session& session) {
 
 void run_operation(const Invocation& invocation) {
   Session session(invocation.job);
+  std::optional<Release> release;
+  if (invocation.release) {
+    release.emplace(session, invocation.hosts);
+    session = Session(session.job().at("id"));
+  }
   const Json report = report_of(invocation, session, carry_out(invocation, session));
+  if (release && !invocation.dry_run) release->carry_out();
   if (invocation.stop && !invocation.dry_run) session.await_closing(stopped_job_patience);
   if (invocation.json) return print_success(invocation, report);
   print(report_text(invocation, session, report) + '\n');

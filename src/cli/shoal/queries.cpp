@@ -62,16 +62,27 @@ std::string rest_text(const Json& entries, std::size_t listed, std::string_view 
               counted(entries.size(), noun), states);
 }
 
+std::string allocation_text(const Json& allocation) {
+  if (allocation.is_null()) return "-";
+  return text("{} {}{}", field_text(allocation, "manager"), field_text(allocation, "id"),
+              allocation.value("lent", false) ? ", lent" : "");
+}
+
 std::string hosts_text(const Json& hosts, bool all) {
   const auto weigh = [](const Json& host) {
     const std::string state = host.at("state");
     return std::pair(state != "up" && state != "unused" && state != "drained",
                      host.at("ranks").size());
   };
+  const auto allocation_of = [](const Json& host) { return host.value("allocation", Json()); };
+  const bool any_allocated =
+      std::ranges::any_of(hosts, [&](const Json& host) { return !allocation_of(host).is_null(); });
   TableRows rows{{"HOST", "STATE", "SLOTS", "RANKS"}};
+  if (any_allocated) rows.back().emplace_back("ALLOCATION");
   for (const Json* host : telling_entries(hosts, all, weigh)) {
     rows.push_back({field_text(*host, "name"), field_text(*host, "state"),
                     field_text(*host, "slots"), short_ranges_text(host->at("ranks"), all)});
+    if (any_allocated) rows.back().push_back(allocation_text(allocation_of(*host)));
   }
   return table_text(rows) + rest_text(hosts, rows.size() - 1, "host");
 }
@@ -123,7 +134,7 @@ std::string event_text(const Json& event) {
 }  // namespace
 
 void list_jobs(const Invocation& invocation) {
-  const Json jobs = describe_jobs();
+  const Json jobs = describe_jobs(invocation.all);
   if (invocation.json) return print_success(invocation, {{"jobs", jobs}});
   TableRows rows{{"ID", "NAME", "STATE", "RANKS", "HOSTS", "STARTED"}};
   for (const Json& job : jobs) {
@@ -136,8 +147,7 @@ void list_jobs(const Invocation& invocation) {
 
 void show_status(const Invocation& invocation) {
   Session session(invocation.job);
-  session.ask({{"command", "status"}});
-  Json status = session.await_result([](const std::string&, const Json&) {});
+  Json status = session.exchange({{"command", "status"}});
   Json& job = status.at("job");
   job.update(session.job());
   if (invocation.json) return print_success(invocation, std::move(status));

@@ -46,19 +46,26 @@ std::string reshaping_text(const Invocation& invocation, const std::string& job,
     words = text("{} works with {}", job, counted(invocation.number, "rank"));
   } else {
     words = invocation.command == "grow" ? "added"
-            : invocation.dry_run         ? "nothing stands in the way of draining"
-                                         : "drained";
+            : invocation.dry_run ? (invocation.release ? "nothing stands in the way of releasing"
+                                                       : "nothing stands in the way of draining")
+                                 : (invocation.release ? "drained and released" : "drained");
     words += ' ' + comma_list(report["hosts"]);
   }
-  for (const char* field : {"joined", "left", "moved"}) {
-    const std::vector<unsigned> ranks = report.value(field, Json::array());
-    if (ranks.empty()) continue;
-    words += text("; {} {}", ranks_named(ranks), invocation.dry_run ? "would move" : field);
-  }
-  return words;
+  return words + turnover_text(report);
 }
 
 }  // namespace
+
+std::string turnover_text(const Json& report) {
+  std::string words;
+  for (const char* field : {"joined", "left", "moved"}) {
+    const std::vector<unsigned> ranks = report.value(field, Json::array());
+    if (ranks.empty()) continue;
+    words +=
+        text("; {} {}", ranks_named(ranks), report.value("dry_run", false) ? "would move" : field);
+  }
+  return words;
+}
 
 Json request_for(const Invocation& invocation) {
   Json request{{"command", invocation.command}};
@@ -109,6 +116,7 @@ Json report_of(const Invocation& invocation, const Session& session, const Json&
       report["hosts"].push_back(host.name);
     report["moved"] = result.at("ranks");
   }
+  if (invocation.release) report["release"] = true;
   if (is_one_of(invocation, {"resize", "shrink"})) report["left"] = result.at("leavers");
   if (is_one_of(invocation, {"move", "checkpoint", "drain"}))
     report["dry_run"] = invocation.dry_run;

@@ -12,5 +12,7 @@ Json request_for(const Invocation& invocation);
 // What was asked, and what came of it.
 Json report_of(const Invocation& invocation, const Session& session, const Json& result);
 std::string report_text(const Invocation& invocation, const Session& session, const Json& report);
+// Of a report's ranks that have joined, left or moved: such as "; ranks 2-3 moved".
+std::string turnover_text(const Json& report);
 
 }  // namespace shoal::cli

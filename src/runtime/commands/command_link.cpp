@@ -36,24 +36,31 @@ void CommandLink::read_some() {
   const ssize_t size = ::recv(socket_->get(), buffer.data(), buffer.size(), 0);
   if (size == 0 || (size < 0 && errno != EAGAIN)) return close();
   // What follows a request is not read, so that a stream of it costs nothing.
-  if (size > 0 && !awaits_request_) return;
+  if (size > 0 && !listens()) return;
   socket_->when_readable([this] { read_some(); });
   if (size > 0) take({buffer.data(), static_cast<std::size_t>(size)});
 }
 
 void CommandLink::take(std::string_view bytes) {
-  const std::size_t end = bytes.find('\n');
-  bytes = bytes.substr(0, end);
-  if (request_.size() + bytes.size() > request_bytes_max) {
-    return refuse("bad-request",
-                  text("the request is over the limit of {} bytes", request_bytes_max));
+  while (listens() && !bytes.empty()) {
+    const std::size_t end = bytes.find('\n');
+    const std::string_view piece = bytes.substr(0, end);
+    if (request_.size() + piece.size() > request_bytes_max) {
+      return refuse("bad-request",
+                    text("the request is over the limit of {} bytes", request_bytes_max));
+    }
+    if (end == std::string_view::npos) {
+      if (piece.size() > room_bytes_) {
+        return refuse("refused", "the job is busy with other long requests");
+      }
+      room_bytes_ -= piece.size();
+      request_ += piece;
+      return;
+    }
+    bytes.remove_prefix(end + 1);
+    const OnRequest& reader = awaits_request_ ? on_request_ : on_line_;
+    reader(end_request().append(piece));
   }
-  if (end != std::string_view::npos) return on_request_(end_request().append(bytes));
-  if (bytes.size() > room_bytes_) {
-    return refuse("refused", "the job is busy with other long requests");
-  }
-  room_bytes_ -= bytes.size();
-  request_ += bytes;
 }
 
 void CommandLink::refuse(const char* error, const std::string& cause) {
@@ -75,7 +82,7 @@ void CommandLink::send(std::string_view lines) {
 }
 
 void CommandLink::send_last(std::string_view lines) {
-  if (!socket_) return;
+  if (!socket_ || closing_) return;
   end_request();
   closing_ = true;
   timer_.set(last_answer_patience, [this] { close(); });

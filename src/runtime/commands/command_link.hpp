@@ -1,4 +1,5 @@
 // The coordinator's end of one command's connection: a line comes in, and lines go out.
+// Only a lender says more.
 //
 // Nothing here waits but flush(). A command that is too slow or says too much is let go.
 #pragma once
@@ -24,6 +25,8 @@ class CommandLink {
   bool awaits_request() const { return awaits_request_; }
   std::size_t unsent_bytes() const { return outgoing_.size() - sent_; }
 
+  // Goes on reading after the request, with no deadline.
+  void listen_on(OnRequest on_line) { on_line_ = std::move(on_line); }
   void send(std::string_view lines);
   // Closes the connection once these are sent too.
   void send_last(std::string_view lines);
@@ -32,6 +35,7 @@ class CommandLink {
 
  private:
   void read_some();
+  bool listens() const { return awaits_request_ || (on_line_ && socket_ && !closing_); }
   void take(std::string_view bytes);
   void refuse(const char* error, const std::string& cause);
   std::string end_request();
@@ -41,6 +45,7 @@ class CommandLink {
   Timer timer_;
   std::size_t& room_bytes_;
   OnRequest on_request_;
+  OnRequest on_line_;
   Callback on_closed_;
   std::string request_;
   std::string outgoing_;

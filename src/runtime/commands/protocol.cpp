@@ -10,6 +10,7 @@
 #include "base/version.hpp"
 #include "base/words.hpp"
 #include "runtime/commands/rank_ranges.hpp"
+#include "runtime/host_list.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -57,13 +58,9 @@ class RequestFields {
   }
 
   std::string bytes(const char* name) const {
-    const std::string& digits = words(name);
-    std::string result(digits.size() / 2, '\0');
-    if (::sodium_hex2bin(reinterpret_cast<unsigned char*>(result.data()), result.size(),
-                         digits.data(), digits.size(), nullptr, nullptr, nullptr) != 0) {
-      reject(name, "pairs of hexadecimal digits");
-    }
-    return result;
+    std::optional<std::string> result = from_hex(words(name));
+    if (!result) reject(name, "pairs of hexadecimal digits");
+    return std::move(*result);
   }
 
   bool has(const char* name) const { return fields_.contains(name); }
@@ -147,6 +144,12 @@ Command command_in(const RequestFields& fields, std::uint32_t job_size) {
     return request::Resize{0, fields.words("hosts"), timeout_in(fields)};
   }
   if (name == "replace") return replacement_in(fields);
+  if (name == "lend") {
+    return LendRequest{hosts_in(fields.words("hosts")), printable(fields.words("manager")),
+                       printable(fields.words("id")),   fields.flag("idle"),
+                       fields.flag("rebalance"),        timeout_in(fields)};
+  }
+  if (name == "release") return ReleaseRequest{fields.words("hosts")};
   return Rejection{"unknown-command", text("the job runs on Shoal {}, which has no command {}",
                                            version(), in_quotes(name))};
 }
@@ -206,6 +209,25 @@ std::string to_hex(std::string_view bytes) {
   return digits;
 }
 
+std::optional<std::string> from_hex(std::string_view digits) {
+  std::string bytes(digits.size() / 2, '\0');
+  if (::sodium_hex2bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), digits.data(),
+                       digits.size(), nullptr, nullptr, nullptr) != 0) {
+    return std::nullopt;
+  }
+  return bytes;
+}
+
+LenderWord decode_lender_word(std::string_view line) try {
+  const RequestFields fields(line);
+  const std::string& type = fields.words("type");
+  if (type == "recall") return Recall{};
+  if (type == "ended") return LauncherEnd{fields.count("ticket"), fields.words("cause")};
+  return {};
+} catch (const Error&) {
+  return {};
+}
+
 Command decode_command(std::string_view line, std::uint32_t job_size) {
   try {
     return command_in(RequestFields(line), job_size);
@@ -235,9 +257,12 @@ std::string status_line(const JobSpec& spec, WallTime started, const JobStatus& 
   }
   CommandJson& hosts = result["hosts"] = CommandJson::array();
   for (std::size_t id = 0; id < status.hosts.size(); ++id) {
-    const auto& [name, slots, state] = status.hosts[id];
+    const auto& [name, slots, state, tenure] = status.hosts[id];
     if (!state) continue;
     hosts.push_back({{"name", name}, {"slots", slots}, {"state", state}, {"ranks", by_host[id]}});
+    if (!tenure) continue;
+    hosts.back()["allocation"] = {
+        {"manager", tenure->manager}, {"id", tenure->id}, {"lent", tenure->lent}};
   }
   CommandJson& standbys = result["standbys"] = CommandJson::array();
   for (const RankStatus& standby : status.standbys) {
@@ -289,5 +314,36 @@ std::string rejection_line(const Rejection& rejection) {
 }
 
 std::string end_of_events_line() { return json_line({{"type", "result"}, {"ok", true}}); }
+
+std::string lent_line(const std::vector<std::string>& hosts,
+                      const std::vector<std::uint32_t>& moved,
+                      const std::vector<std::uint32_t>& joined) {
+  return json_line({{"type", "lent"}, {"hosts", hosts}, {"moved", moved}, {"joined", joined}});
+}
+
+std::string warning_line(const std::string& words) {
+  return json_line({{"type", "warning"}, {"text", words}});
+}
+
+std::string launch_line(std::uint32_t ticket, const std::string& host, const std::string& program,
+                        const std::string& input) {
+  return json_line({{"type", "launch"},
+                    {"ticket", ticket},
+                    {"host", host},
+                    {"program_hex", to_hex(program)},
+                    {"input_hex", to_hex(input)}});
+}
+
+std::string stop_line(std::uint32_t ticket, int signal) {
+  return json_line({{"type", "stop"}, {"ticket", ticket}, {"signal", signal}});
+}
+
+std::string loan_end_line(const char* reason, const control::Outcome& outcome) {
+  return json_line({{"type", "result"},
+                    {"ok", true},
+                    {"reason", reason},
+                    {"ranks", outcome.ranks},
+                    {"leavers", outcome.leavers}});
+}
 
 }  // namespace shoal::runtime

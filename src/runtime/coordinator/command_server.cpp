@@ -11,6 +11,7 @@
 #include "runtime/commands/address.hpp"
 #include "runtime/commands/command_link.hpp"
 #include "runtime/commands/protocol.hpp"
+#include "runtime/coordinator/loans.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -29,8 +30,8 @@ constexpr std::chrono::milliseconds accept_pause(100);  // when out of descripto
 
 class SocketCommandServer final : public CommandServer {
  public:
-  SocketCommandServer(EventLoop& loop, const JobSpec& spec, JobView& job)
-      : loop_(loop), spec_(spec), job_(job), accept_timer_(loop) {
+  SocketCommandServer(EventLoop& loop, const JobSpec& spec, JobView& job, Loans& loans)
+      : loop_(loop), spec_(spec), job_(job), loans_(loans), accept_timer_(loop) {
     try {
       listener_.emplace(loop, listen_for_commands(spec.name));
       await_command();
@@ -43,6 +44,7 @@ class SocketCommandServer final : public CommandServer {
     listener_.reset();
     for (auto& [number, client] : clients_) {
       if (client.follows) client.link.send(end_of_events_line());
+      if (client.lends) client.link.send_last(loan_end_line("job-ended", {}));
       if (client.inquiry) answer_status(client);
       if (client.operation || client.link.awaits_request()) {
         client.link.send(rejection_line({"refused", "the job has ended"}));
@@ -51,6 +53,8 @@ class SocketCommandServer final : public CommandServer {
     const auto deadline = Clock::now() + farewell_patience;
     for (auto& [number, client] : clients_) client.link.flush(deadline);
   }
+
+  void admit(Fd socket, const Secret& key) override { greet(std::move(socket), key); }
 
   void operation_advanced(control::OperationId operation, const char* step,
                           std::uint64_t bytes) override {
@@ -116,7 +120,10 @@ class SocketCommandServer final : public CommandServer {
           link(
               server.loop_, std::move(socket), server.request_room_bytes_,
               [&server, this](std::string_view line) { server.obey(*this, line); },
-              [&server, client_number] { server.clients_.erase(client_number); }) {}
+              [&server, client_number] {
+                server.loans_.lose(client_number);
+                server.clients_.erase(client_number);
+              }) {}
 
     std::uint64_t number;  // also that of its inquiry
     CommandLink link;
@@ -124,6 +131,8 @@ class SocketCommandServer final : public CommandServer {
     std::string step;
     bool stops_job = false;
     bool follows = false;
+    bool lends = false;
+    std::optional<Secret> key;  // if it is on another host
     std::optional<Inquiry> inquiry;
   };
 
@@ -138,11 +147,12 @@ class SocketCommandServer final : public CommandServer {
     });
   }
 
-  void greet(Fd socket) {
-    const bool has_room = clients_.size() < commands_max || drop_a_silent_client();
+  void greet(Fd socket, const std::optional<Secret>& key = {}) {
+    const bool has_room = clients_.size() < commands_max + loans_.count() || drop_a_silent_client();
     ++last_client_;
     Client& client =
         clients_.try_emplace(last_client_, *this, last_client_, std::move(socket)).first->second;
+    client.key = key;
     client.link.send(hello_line(spec_, started_, job_.status()));
     if (has_room) return;
     refuse(client, text("the job is serving {} commands already", commands_max));
@@ -171,6 +181,10 @@ class SocketCommandServer final : public CommandServer {
       tell_events(client, events->follow);
     } else if (std::holds_alternative<StatusQuery>(command)) {
       inquire(client, status);
+    } else if (const auto* const loan = std::get_if<LendRequest>(&command)) {
+      borrow(client, *loan);
+    } else if (const auto* const release = std::get_if<ReleaseRequest>(&command)) {
+      client.link.send_last(outcome_line(loans_.release(release->hosts)));
     } else {
       client.link.send_last(rejection_line(std::get<Rejection>(command)));
     }
@@ -185,6 +199,13 @@ class SocketCommandServer final : public CommandServer {
     client.operation = job_.submit(request);
     submitted_.insert(*client.operation);
     client.link.send(queued_line(status.queued_operations + (status.operation.empty() ? 0 : 1)));
+  }
+
+  void borrow(Client& client, const LendRequest& request) {
+    client.lends = true;
+    client.link.listen_on(
+        [this, number = client.number](std::string_view line) { loans_.hear(number, line); });
+    loans_.begin(client.number, client.link, client.key, request);
   }
 
   Client* submitter_of(control::OperationId operation) {
@@ -226,13 +247,16 @@ class SocketCommandServer final : public CommandServer {
   }
 
   void answer_status(Client& client) {
-    client.link.send_last(status_line(spec_, started_, job_.status(), client.inquiry->standings));
+    JobStatus status = job_.status();
+    for (HostStatus& host : status.hosts) host.tenure = loans_.tenure_of(host.name);
+    client.link.send_last(status_line(spec_, started_, status, client.inquiry->standings));
     client.inquiry.reset();
   }
 
   EventLoop& loop_;
   const JobSpec& spec_;
   JobView& job_;
+  Loans& loans_;
   const WallTime started_ = std::chrono::system_clock::now();
   std::optional<Descriptor> listener_;
   Timer accept_timer_;
@@ -248,8 +272,8 @@ class SocketCommandServer final : public CommandServer {
 }  // namespace
 
 std::unique_ptr<CommandServer> CommandServer::create(EventLoop& loop, const JobSpec& spec,
-                                                     JobView& job) {
-  return std::make_unique<SocketCommandServer>(loop, spec, job);
+                                                     JobView& job, Loans& loans) {
+  return std::make_unique<SocketCommandServer>(loop, spec, job, loans);
 }
 
 }  // namespace shoal::runtime

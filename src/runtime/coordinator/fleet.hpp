@@ -30,8 +30,8 @@ class Fleet {
     ~Listener() = default;
   };
 
-  // Starts daemons in an allocation that mpiexec cannot reach into. It calls launcher_ended() for
-  // each, and lasts as long as the fleet or until it has.
+  // Starts daemons in an allocation that mpiexec cannot reach into. It lasts as long as the fleet,
+  // and sees to a call of launcher_ended() for each launcher unless it throws an Error.
   class Lender {
    public:
     virtual void run_launcher(control::Ticket ticket, const std::string& host,

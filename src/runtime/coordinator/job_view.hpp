@@ -9,10 +9,18 @@
 
 namespace shoal::runtime {
 
+// The resource manager's job that a host belongs to.
+struct Tenure {
+  std::string manager;
+  std::string id;
+  bool lent = false;
+};
+
 struct HostStatus {
   std::string name;
   std::uint32_t slots = 0;
   const char* state = "";  // unused, starting, up, gone or drained; null if it was withdrawn
+  std::optional<Tenure> tenure = {};
 };
 
 struct RankStatus {
@@ -35,7 +43,7 @@ struct JobStatus {
 // Something that happened to the job.
 struct Event {
   // started, paused, resumed, notified, moved, checkpointed, restarted, spawned, grown, drained,
-  // resized, replaced, refused, failed, rank-lost, host-lost or ending
+  // resized, replaced, lent, recalled, released, refused, failed, rank-lost, host-lost or ending
   const char* kind = "";
   std::string words;
   std::vector<std::uint32_t> ranks = {};

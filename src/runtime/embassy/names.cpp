@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -14,6 +13,7 @@
 #include "base/words.hpp"
 #include "runtime/commands/protocol.hpp"
 #include "runtime/io/blocking.hpp"
+#include "runtime/private_folder.hpp"
 
 namespace shoal::runtime {
 
@@ -48,19 +48,9 @@ Names::~Names() {
   while (!entries_.empty()) unpublish(entries_.begin()->first);
 }
 
-// Whoever can write there can pass for a server, and whoever can read there can connect.
-void Names::require_own_folder() const {
-  struct stat status {};
-  if (::stat(folder_.c_str(), &status) != 0) fail_with_errno(printable(folder_.string()));
-  if (status.st_uid != ::geteuid() || (status.st_mode & (S_IWGRP | S_IWOTH)) != 0) {
-    fail(ErrorClass::other, "{} is not yours alone", printable(folder_.string()));
-  }
-}
-
 // It gets its name only when it is whole and locked.
 void Names::post(const std::string& service, Entry& entry) const {
-  ::mkdir(folder_.c_str(), S_IRWXU);
-  require_own_folder();
+  make_private_folder(folder_);
   const std::string name = text("{}{:016x}", file_prefix(service), random_number());
   entry.file = folder_ / ("new-" + name);
   entry.lock.reset(::open(entry.file.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600));
@@ -96,7 +86,8 @@ std::string Names::find(const std::string& service) const {
   if (const auto own = entries_.find(service); own != entries_.end()) return own->second.port;
   std::map<std::filesystem::file_time_type, std::string> ports;
   try {
-    require_own_folder();
+    // Whoever can write there can pass for a server.
+    require_private_folder(folder_);
     const std::string prefix = file_prefix(service);
     for (const auto& file : std::filesystem::directory_iterator(folder_)) {
       if (!file.path().filename().string().starts_with(prefix)) continue;

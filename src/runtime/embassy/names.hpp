@@ -38,7 +38,6 @@ class Names {
     Fd lock = {};
   };
 
-  void require_own_folder() const;
   void post(const std::string& service, Entry& entry) const;
 
   std::filesystem::path folder_;

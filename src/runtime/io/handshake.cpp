@@ -113,8 +113,13 @@ class Handshake {
 };
 
 DaemonListener::DaemonListener(EventLoop& loop, const Secret& secret,
-                               std::optional<Ipv4Network> network, OnDaemon on_daemon)
-    : loop_(loop), secret_(secret), on_daemon_(std::move(on_daemon)), pause_(loop) {
+                               std::optional<Ipv4Network> network, OnDaemon on_daemon,
+                               Builds builds)
+    : loop_(loop),
+      secret_(secret),
+      on_daemon_(std::move(on_daemon)),
+      builds_(builds),
+      pause_(loop) {
   std::uint32_t bound = INADDR_ANY;
   for (const Ipv4Network& own : local_networks()) {
     addresses_.push_back(own.address);
@@ -161,7 +166,7 @@ void DaemonListener::answer_greeting(Caller caller) {
   transcript.parent = control::make_greeting();
   caller->send(transcript.parent);  // to another build too, which can then name us
   if (transcript.daemon.magic != transcript.parent.magic ||
-      transcript.daemon.protocol != transcript.parent.protocol) {
+      (builds_ == Builds::same && transcript.daemon.protocol != transcript.parent.protocol)) {
     callers_.erase(caller);
     return;
   }
@@ -178,10 +183,11 @@ void DaemonListener::check_proof(Caller caller) {
   if (genuine) on_daemon(HostId{ntohl(host)}, std::move(socket));
 }
 
-Dialler::Dialler(EventLoop& loop, control::Summons summons, OnResult on_result)
+Dialler::Dialler(EventLoop& loop, control::Summons summons, OnResult on_result, Builds builds)
     : loop_(loop),
       summons_(std::move(summons)),
       on_result_(std::move(on_result)),
+      builds_(builds),
       last_failure_(loop) {
   for (const std::uint32_t address : summons_.addresses) dial(address);
 }
@@ -216,7 +222,8 @@ void Dialler::greet(Handshake& path) {
 
 void Dialler::check_greeting(Handshake& path) {
   try {
-    control::require_same_protocol(path.transcript.parent, "what listens there");
+    if (builds_ == Builds::same)
+      control::require_same_protocol(path.transcript.parent, "what listens there");
   } catch (const Error& error) {
     return path.give_up(error.what());
   }

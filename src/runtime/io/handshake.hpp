@@ -20,6 +20,9 @@ namespace shoal::runtime {
 
 class Handshake;
 
+// `any` is for the shoal command, and makes all of this frozen: see docs/shoal.md.
+enum class Builds { same, any };
+
 class DaemonListener {
  public:
   // May destroy the listener.
@@ -27,7 +30,7 @@ class DaemonListener {
 
   // Listens on `network` if this host is on it, and else on all of its addresses.
   DaemonListener(EventLoop& loop, const Secret& secret, std::optional<Ipv4Network> network,
-                 OnDaemon on_daemon);
+                 OnDaemon on_daemon, Builds builds = Builds::same);
   ~DaemonListener();
 
   control::Summons summons(HostId host) const { return {host, secret_, addresses_, port_}; }
@@ -42,6 +45,7 @@ class DaemonListener {
   EventLoop& loop_;
   Secret secret_;
   OnDaemon on_daemon_;
+  Builds builds_;
   std::vector<std::uint32_t> addresses_;
   std::uint16_t port_ = 0;
   std::optional<Descriptor> socket_;
@@ -54,7 +58,8 @@ class Dialler {
   // With no socket, `failures` says what became of each address. It may destroy the dialler.
   using OnResult = std::function<void(Fd socket, const std::string& failures)>;
 
-  Dialler(EventLoop& loop, control::Summons summons, OnResult on_result);
+  Dialler(EventLoop& loop, control::Summons summons, OnResult on_result,
+          Builds builds = Builds::same);
   ~Dialler();
 
  private:
@@ -67,6 +72,7 @@ class Dialler {
   EventLoop& loop_;
   const control::Summons summons_;
   OnResult on_result_;
+  Builds builds_;
   std::list<Handshake> paths_;
   std::size_t failed_ = 0;
   std::string failures_;

@@ -40,14 +40,14 @@ def test_a_job_that_has_shrunk(slurm):
 
 
 @pytest.mark.parametrize("variable, cause", [
-    ("SLURM_JOB_NODELIST=node[3-2]", "'scontrol show hostnames' cannot expand 'node[3-2]'"),
-    ("PATH=/missing", "cannot run scontrol to expand it: No such file or directory"),
+    ("SLURM_JOB_NODELIST=node[3-2]", "scontrol failed: "),
+    ("PATH=/missing", "cannot run scontrol: No such file or directory"),
 ])
 def test_a_node_list_that_cannot_be_expanded(slurm, variable, cause):
     result = slurm.run("salloc", "-N2", "env", variable, slurm.prefix / "bin/mpiexec", "true",
                        check=False)
     assert result.returncode == 1
-    assert f"from the allocation: SLURM_JOB_NODELIST: {cause}; -hosts" in result.stderr
+    assert f"from the allocation: SLURM_JOB_NODELIST: {cause}" in result.stderr
 
 
 def test_a_nested_job_stays_on_its_ranks_host(slurm):

@@ -11,6 +11,7 @@
 #include "runtime/commands/address.hpp"
 #include "runtime/commands/protocol.hpp"
 #include "runtime/commands/rank_ranges.hpp"
+#include "runtime/coordinator/loans.hpp"
 #include "runtime/io/blocking.hpp"
 #include "runtime/io/child.hpp"
 
@@ -36,6 +37,12 @@ struct FakeJobView final : JobView {
 
   std::vector<control::Request> requests;
   std::function<void(std::uint64_t)> on_inquiry;
+};
+
+struct DeafLoansListener final : Loans::Listener {
+  void tell_user(const std::string&) override {}
+  void happened(const Event&) override {}
+  void launcher_ended(control::Ticket, const std::string&) override {}
 };
 
 // A command, as the frozen protocol has it.
@@ -86,7 +93,7 @@ class CommandServerTest : public testing::Test {
  protected:
   CommandServerTest() {
     spec.name = text("unit test {} \xff", ::getpid());
-    server = CommandServer::create(loop, spec, job);
+    server = CommandServer::create(loop, spec, job, loans);
     for (const JobAddress& listed : list_job_addresses()) {
       if (listed.is_named(spec.name)) address = listed;
     }
@@ -129,6 +136,9 @@ class CommandServerTest : public testing::Test {
   EventLoop loop;
   JobSpec spec;
   FakeJobView job;
+  Roster roster;
+  DeafLoansListener listener;
+  Loans loans{loop, job, roster, {}, listener};
   std::unique_ptr<CommandServer> server;
   JobAddress address;
 
