@@ -21,7 +21,7 @@ STANDS_ON: dict[str, list[str]] = {
     "binding": ["rank"],
     "fortran": [],  # on the C interface alone
     "runtime": ["control", "image"],
-    "cli": ["runtime"],
+    "cli": ["runtime", "transport"],
     # These two have no C++ runtime.
     "loader": [],
     "restorer": ["loader", "image"],  # only headers that hold no code to link

@@ -24,24 +24,6 @@ std::uint64_t parse_bytes(std::string_view words) {
   fail(ErrorClass::arg, "'{}' is not a size such as 65536, 64K, 512M or 1G", printable(words));
 }
 
-void store_transports(Settings& settings, std::string_view list) {
-  for (std::size_t start = 0; start <= list.size();) {
-    const auto end = std::min(list.find(',', start), list.size());
-    const std::string name = lower_case(trimmed(list.substr(start, end - start)));
-    if (name == "shm") {
-      settings.allow_shm = true;
-    } else if (name == "tcp") {
-      settings.allow_tcp = true;
-    } else if (name != "ofi") {
-      fail(ErrorClass::arg, "'{}' is not one of shm, tcp and ofi", printable(name));
-    }
-    start = end + 1;
-  }
-  if (!settings.allow_shm && !settings.allow_tcp) {
-    fail(ErrorClass::arg, "this build has no ofi transport; allow shm or tcp");
-  }
-}
-
 void store_cpu_baseline(Settings& settings, std::string_view value) {
   constexpr std::array<std::string_view, 5> names{"", "x86-64", "x86-64-v2", "x86-64-v3",
                                                   "x86-64-v4"};
@@ -53,9 +35,22 @@ void store_cpu_baseline(Settings& settings, std::string_view value) {
   settings.cpu_baseline = static_cast<int>(name - names.begin());
 }
 
-constexpr std::array<SettingInfo, 18> table{{
-    {"SHOAL_TRANSPORTS", nullptr, "shm,tcp",
-     "The transports allowed. `tcp` alone is used even within a host.", store_transports},
+constexpr std::array<SettingInfo, 20> table{{
+    {"SHOAL_TRANSPORTS", nullptr, "shm,tcp,ofi",
+     "The transports allowed. `ofi` comes before `tcp` where there is an RDMA device. Either "
+     "alone is used even within a host.",
+     store_transports},
+    {"SHOAL_OFI_PROVIDER", nullptr, "",
+     "The provider of libfabric that `ofi` takes, such as `verbs`, `efa` or `tcp`. It is then "
+     "tried "
+     "even where no RDMA device is seen.",
+     [](Settings& settings, std::string_view value) { settings.ofi_provider = lower_case(value); }},
+    {"SHOAL_OFI_CACHE", nullptr, "1G",
+     "The most bytes of the program's memory that stay registered with an RDMA device between "
+     "messages. 0 registers for each message.",
+     [](Settings& settings, std::string_view value) {
+       settings.ofi_cache_bytes = parse_bytes(value);
+     }},
     {"SHOAL_NETMASK", "MPICH_NETMASK", "",
      "The network to use between hosts: `10.0.0.0/24` or `10.0.0.0/255.255.255.0`. "
      "Without it, Shoal uses the first path that works.",
@@ -150,6 +145,24 @@ constexpr std::array<SettingInfo, 18> table{{
 }};
 
 }  // namespace
+
+void store_transports(Settings& settings, std::string_view list) {
+  settings.allow_shm = settings.allow_tcp = settings.allow_ofi = false;
+  for (std::size_t start = 0; start <= list.size();) {
+    const auto end = std::min(list.find(',', start), list.size());
+    const std::string name = lower_case(trimmed(list.substr(start, end - start)));
+    if (name == "shm") {
+      settings.allow_shm = true;
+    } else if (name == "tcp") {
+      settings.allow_tcp = true;
+    } else if (name == "ofi") {
+      settings.allow_ofi = true;
+    } else {
+      fail(ErrorClass::arg, "'{}' is not one of shm, tcp and ofi", printable(name));
+    }
+    start = end + 1;
+  }
+}
 
 std::span<const SettingInfo> setting_table() { return table; }
 

@@ -16,6 +16,9 @@ namespace shoal {
 struct Settings {
   bool allow_shm = false;
   bool allow_tcp = false;
+  bool allow_ofi = false;
+  std::string ofi_provider = {};  // empty: the best for an RDMA device
+  std::uint64_t ofi_cache_bytes = 0;
   std::optional<Ipv4Network> netmask;
   std::uint64_t pool_buffers = 0;
   std::uint64_t pool_growth_buffers = 0;
@@ -54,6 +57,9 @@ struct GivenSetting {
   std::string_view value;
 };
 GivenSetting given_setting(const SettingInfo& setting, const VariableLookup& lookup);
+
+// Takes a value of SHOAL_TRANSPORTS. Throws an Error.
+void store_transports(Settings& settings, std::string_view list);
 
 // Throws an Error that names a bad variable.
 Settings read_settings(const VariableLookup& lookup);

@@ -38,7 +38,7 @@ add_dependencies(mpiexec shoal-daemon shoal-loader shoal-shim)
 
 file(GLOB sources CONFIGURE_DEPENDS shoal/*.cpp)
 shoal_command(shoal "" ${sources})
-target_link_libraries(shoal PRIVATE shoal_cli nlohmann_json::nlohmann_json)
+target_link_libraries(shoal PRIVATE shoal_cli shoal_transport nlohmann_json::nlohmann_json)
 target_include_directories(shoal SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
 # Optimising CLI11 takes many times longer than it could ever save.
 set_source_files_properties(shoal/invocation.cpp PROPERTIES

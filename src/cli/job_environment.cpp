@@ -25,13 +25,13 @@ bool is_setting(std::string_view name) {
   });
 }
 
-// The settings that mpiexec and the daemons act on. The others are in the ranks' memory.
+// The settings that mpiexec and the daemons act on or pass on. The others are in the ranks' memory.
 bool is_renewable(const std::string& name) {
   static const std::set<std::string> names{
       "SHOAL_NETMASK",       "MPICH_NETMASK",         "SHOAL_OPERATION_TIMEOUT",
       "SHOAL_START_TIMEOUT", "SHOAL_CONNECT_TIMEOUT", "SHOAL_NAME_FOLDER",
       "SHOAL_JOB_FOLDER",    "SHOAL_LAUNCH_FANOUT",   "SHOAL_KEEP_SHARED_TOGETHER",
-      "SHOAL_MOVE_SEED",     "SHOAL_STEP_DELAY"};
+      "SHOAL_MOVE_SEED",     "SHOAL_STEP_DELAY",      "SHOAL_TRANSPORTS"};
   return names.contains(name);
 }
 

@@ -21,7 +21,7 @@ static void fields(Archive& archive, Neighbourhood& message) {
 
 static void fields(Archive& archive, Arrived& message) {
   archive(message.operation, message.restarted, message.several_hosts, message.host, message.secret,
-          message.daemon_socket, message.neighbourhood, message.netmask);
+          message.daemon_socket, message.neighbourhood, message.netmask, message.transports);
 }
 
 void fields(Archive& archive, Watch& message) { archive(message.card); }

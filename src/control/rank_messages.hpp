@@ -106,6 +106,7 @@ struct Arrived {
   std::string daemon_socket;  // for `daemon_socket_variable`; these names all have one length
   Neighbourhood neighbourhood;
   std::optional<Ipv4Network> netmask = {};  // a restart may be on another network
+  std::string transports = {};              // and with another SHOAL_TRANSPORTS
 };
 struct Verdict {
   std::uint64_t ticket = 0;

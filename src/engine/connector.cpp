@@ -133,7 +133,8 @@ void Connector::on_deadline(Peer& peer) {
   switch (peer.link.state) {
     case State::dialling: return dial_next_route(peer);
     case State::resting: return look_up(peer);
-    case State::broken: return give_up(peer, "the connection broke");
+    case State::broken:
+      return give_up(peer, peer.link.fault.empty() ? "the connection broke" : peer.link.fault);
     default: return;
   }
 }
@@ -359,6 +360,7 @@ bool Connector::close_if_finished(Peer& peer) {
     return true;
   }
   peer.out.clear_channel = nullptr;
+  link.fault = link.channel->fault();
   link.channel.reset();
   if (held_) core_.serve_by(core_.surroundings.now());
   link.marker_written = link.marker_read = link.shut_down = link.input_ended = false;

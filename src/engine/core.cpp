@@ -40,10 +40,13 @@ Core::Core(const Setup& setup, transport::Network& host_network, Surroundings& p
       receiver(*this, setup.settings),
       connector(*this, setup.self),
       waiter(*this, gate, setup.crowding),
-      gate_(gate) {}
+      gate_(gate) {
+  network.borrow_from(&receiver.pool());
+}
 
 // A message that was still arriving is in no list of the receiver's.
 Core::~Core() {
+  network.borrow_from(nullptr);
   for_each_peer([&](Peer& record) { receiver.drop_partial_message(record); });
 }
 

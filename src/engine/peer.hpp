@@ -87,6 +87,7 @@ struct Link {
   bool farewell = false;  // either marker was one
   bool shut_down = false;
   bool input_ended = false;
+  std::string fault;  // of the last channel
 
   std::uint32_t epoch = 0;
   std::vector<transport::Route> routes;

@@ -40,7 +40,7 @@ void ReceivePool::add_segment(std::size_t buffers) {
 // One long-lived payload holds a whole buffer. A pool that is half empty for that reason stays as
 // it is, or such payloads could cost many times their credit.
 bool ReceivePool::may_grow() const {
-  return growth_buffers_ > 0 && 2 * pooled_bytes_ >= buffers_ * buffer_bytes &&
+  return growth_buffers_ > 0 && 2 * pooled_bytes_ >= (buffers_ - lent_buffers_) * buffer_bytes &&
          (buffers_ + growth_buffers_) * buffer_bytes <= bytes_max_;
 }
 
@@ -77,6 +77,21 @@ void ReceivePool::free(Payload payload, std::size_t bytes) {
   } else {
     free_.push_back(buffer);
   }
+}
+
+transport::Room ReceivePool::lend() {
+  if (free_.empty() || lent_buffers_ >= starting_buffers_ / 4) return {};
+  ++lent_buffers_;
+  const transport::Room buffer(free_.back(), buffer_bytes);
+  free_.pop_back();
+  return buffer;
+}
+
+// Its pages are dropped, so that a move need not copy them.
+void ReceivePool::take_back(transport::Room buffer) {
+  ::madvise(buffer.data(), buffer.size(), MADV_DONTNEED);
+  free_.push_back(buffer.data());
+  --lent_buffers_;
 }
 
 void ReceivePool::shrink() {

@@ -11,10 +11,11 @@
 
 #include "base/mapping.hpp"
 #include "base/settings.hpp"
+#include "transport/channel.hpp"
 
 namespace shoal::engine {
 
-class ReceivePool {
+class ReceivePool : public transport::BufferPool {
  public:
   static constexpr std::size_t buffer_bytes = 64 << 10;
 
@@ -27,6 +28,10 @@ class ReceivePool {
 
   Payload allocate(std::size_t bytes);
   void free(Payload payload, std::size_t bytes);
+
+  // It lends at most a quarter of its starting size.
+  transport::Room lend() override;
+  void take_back(transport::Room buffer) override;
 
   // Returns to its starting size as far as buffers are free, and gives their pages back.
   void shrink();
@@ -56,6 +61,7 @@ class ReceivePool {
   std::vector<Segment> segments_;
   std::vector<std::byte*> free_;  // last in, first out, for the sake of the cache
   std::size_t buffers_ = 0;
+  std::size_t lent_buffers_ = 0;
   std::size_t pooled_bytes_ = 0;
   std::byte* open_ = nullptr;
   std::size_t open_used_ = 0;

@@ -52,7 +52,7 @@ class Receiver final : Observer {
   void on_stalled(Peer& from);
   Count message_count() const { return message_count_; }
   std::uint32_t wildcard_receives() const { return wildcard_receives_; }
-  const ReceivePool& pool() const { return pool_; }
+  ReceivePool& pool() { return pool_; }
 
  private:
   void on_frame(Peer& from, const Frame& frame);

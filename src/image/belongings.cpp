@@ -73,7 +73,7 @@ void Belongings::survey(Obstacles& obstacles, std::vector<NeededPath>& needed) c
     Obstacles passing;
     Obstacles& found = is_last ? obstacles : passing;
     Inventory inventory(options.checkpoint);
-    inventory.descriptors.look(options.streams, found);
+    inventory.descriptors.look(options.streams, options.fabric, found);
     inventory.look(options, found);
     if (is_last || passing.empty()) {
       inventory.unlinked_files.look_for_sharers(inventory.arena, obstacles);
@@ -90,7 +90,7 @@ bool Belongings::record(Obstacles& obstacles) {
   Inventory& all = parts_->recorded.emplace(options.checkpoint);
   all.surroundings.record();
   const SpareDescriptors spare;
-  all.descriptors.look(options.streams, obstacles);
+  all.descriptors.look(options.streams, {}, obstacles);
   all.descriptors.find_duplicates();
   all.look(options, obstacles);
   if (parts_->appended) all.closed_logs.record(*parts_->appended, all.descriptors);

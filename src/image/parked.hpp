@@ -11,6 +11,12 @@
 
 namespace shoal::image {
 
+// By the name that /proc gives a descriptor or a mapping.
+inline bool is_of_rdma_device(std::string_view name) {
+  return name.starts_with("/dev/infiniband/") || name.starts_with("/dev/cxi") ||
+         name.starts_with("/dev/hfi1") || name == "anon_inode:[infinibandevent]";
+}
+
 // Memory straight from the kernel, for std::pmr containers. It is all freed at the end, and is part
 // of an image like any other memory.
 class Arena final : public std::pmr::memory_resource {

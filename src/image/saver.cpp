@@ -26,12 +26,15 @@ Failures to_failures(const Obstacles& obstacles) {
   return failures;
 }
 
-Failures survey_process(const Belongings& belongings, Survey& survey,
+Failures survey_process(const SaveOptions& options, const Belongings& belongings, Survey& survey,
                         std::vector<NeededPath>& needed) {
   Obstacles obstacles;
   Threads::look_for_obstacles(obstacles);
   belongings.survey(obstacles, needed);
-  survey.look(obstacles);
+  survey.look(options.fabric.devices, obstacles);
+  if (!options.checkpoint && !options.fabric.library.empty()) {
+    needed.push_back({options.fabric.library, R_OK});
+  }
   return to_failures(obstacles);
 }
 
@@ -68,7 +71,7 @@ Word await_daemon(int tether) {
 Failures find_obstacles(const SaveOptions& options) {
   Survey survey;
   std::vector<NeededPath> needed;
-  return survey_process(Belongings(options), survey, needed);
+  return survey_process(options, Belongings(options), survey, needed);
 }
 
 struct Saver::Parts {
@@ -217,7 +220,7 @@ Saver::~Saver() = default;
 Failures Saver::offer() {
   Parts& parts = *parts_;
   Offer offer{.cpu = needed_cpu_features(parts.options.cpu_baseline), .files = {}, .paths = {}};
-  Failures failures = survey_process(parts.belongings, parts.survey, offer.paths);
+  Failures failures = survey_process(parts.options, parts.belongings, parts.survey, offer.paths);
   if (!failures.empty()) return failures;
   if (!parts.pagemap.open()) return {text("cannot read its page map in /proc: {}", errno_text())};
   parts.survey.fill_in(offer, [&] { parts.writer.report_progress(); });

@@ -19,11 +19,21 @@ struct FileIdentity {
   std::uint64_t inode = 0;
 };
 
+// What libfabric holds while the process runs. It cannot be told from what the program holds, but
+// it is gone by stop_and_copy(), which is where such things of the program's are then refused.
+struct FabricUse {
+  bool devices = false;               // descriptors and mappings of RDMA devices
+  bool sockets = false;               // internet sockets
+  std::vector<int> descriptors = {};  // others
+  std::string library = {};           // that the new process cannot do without, if any
+};
+
 struct SaveOptions {
   bool checkpoint = false;
   int cpu_baseline = 0;  // as in Settings
   // Descriptors for these become the new process's standard input, output and error.
   std::array<FileIdentity, 3> streams{};
+  FabricUse fabric = {};
 };
 
 // The names of the memory files whose mappings are Shoal's own, and are gone by stop_and_copy(),

@@ -2,9 +2,12 @@
 
 namespace shoal::rank {
 
-Imaging::Imaging(const Settings& settings, Participant& participant,
-                 std::shared_ptr<const Bell> bell)
-    : settings_(settings), participant_(participant), errands_("shoal-image", std::move(bell)) {}
+Imaging::Imaging(const Settings& settings, transport::HostNetwork& network,
+                 Participant& participant, std::shared_ptr<const Bell> bell)
+    : settings_(settings),
+      network_(network),
+      participant_(participant),
+      errands_("shoal-image", std::move(bell)) {}
 
 void Imaging::keep_descriptors(control::OperationId operation, std::vector<Fd> descriptors) {
   if (!descriptors.empty()) descriptors_[operation] = std::move(descriptors);
@@ -12,7 +15,8 @@ void Imaging::keep_descriptors(control::OperationId operation, std::vector<Fd> d
 
 image::SaveOptions Imaging::options_for(const control::step::Offer& offer) const {
   image::SaveOptions options{.checkpoint = offer.checkpoint,
-                             .cpu_baseline = settings_.cpu_baseline};
+                             .cpu_baseline = settings_.cpu_baseline,
+                             .fabric = network_.fabric_use()};
   for (std::size_t i = 0; i < offer.streams.size(); ++i) {
     options.streams.at(i) = {offer.streams.at(i).device, offer.streams.at(i).inode};
   }
@@ -50,6 +54,7 @@ void Imaging::start_offer(control::OperationId operation, const control::step::O
 }
 
 void Imaging::start_copy() {
+  network_.set_being_copied(true);
   start([saver = saver_, live = settings_.live_copy] {
     return live ? saver->copy_while_running() : image::Failures{};
   });
@@ -64,7 +69,11 @@ Fd Imaging::stop_and_copy() {
 // Undoing the tracking of a large process takes a while.
 void Imaging::drop(control::OperationId operation) {
   descriptors_.erase(operation);
-  if (saver_) errands_.add([saver = std::move(saver_)] {}, [] {});
+  if (!saver_) return;
+  errands_.add([saver = std::move(saver_)] {},
+               [this] {
+                 if (!saver_) network_.set_being_copied(false);
+               });
 }
 
 }  // namespace shoal::rank

@@ -7,12 +7,14 @@
 #include "image/saver.hpp"
 #include "rank/errands.hpp"
 #include "rank/participant.hpp"
+#include "transport/host_network.hpp"
 
 namespace shoal::rank {
 
 class Imaging {
  public:
-  Imaging(const Settings& settings, Participant& participant, std::shared_ptr<const Bell> bell);
+  Imaging(const Settings& settings, transport::HostNetwork& network, Participant& participant,
+          std::shared_ptr<const Bell> bell);
 
   // Those that came with the operation's Offer.
   void keep_descriptors(control::OperationId operation, std::vector<Fd> descriptors);
@@ -34,6 +36,7 @@ class Imaging {
   void start(std::function<image::Failures()> work);
 
   const Settings& settings_;
+  transport::HostNetwork& network_;
   Participant& participant_;
   std::map<control::OperationId, std::vector<Fd>> descriptors_;
   std::shared_ptr<image::Saver> saver_;

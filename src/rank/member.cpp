@@ -72,7 +72,7 @@ Member::Member(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk, vo
       engine_(core_),
       instance_(engine_, *this, startup_),
       participant_(core_, *this, settings_.operation_timeout),
-      imaging_(settings_, participant_, bell_),
+      imaging_(settings_, *network_, participant_, bell_),
       callbacks_("shoal-callbacks", bell_) {
   suit(admission_.neighbourhood);
   instance_.host = admission_.host;
@@ -361,6 +361,7 @@ void Member::arrive(const control::Arrived& arrival) {
   participant_.arrived(arrival);
   if (!arrival.restarted) return;
   network_->set_netmask(arrival.netmask);
+  if (!arrival.transports.empty()) network_->set_transports(arrival.transports);
   if (finishing_) report(control::Finishing{});
   desk_.restarted(restart_ticket_ = checkpoint_ticket_);
   bell_->ring();

@@ -1,1 +1,5 @@
-shoal_layer(transport shoal_base)
+shoal_layer(transport shoal_base shoal_image ${CMAKE_DL_LIBS})
+if(libfabric_FOUND)
+  target_compile_definitions(shoal_transport PRIVATE SHOAL_HAS_LIBFABRIC)
+  target_include_directories(shoal_transport SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})
+endif()

@@ -29,6 +29,8 @@ std::vector<std::uint8_t> encode(const Address& address) {
   std::vector<std::uint8_t> bytes;
   append(bytes, address.shm_name);
   append(bytes, address.tcp_port);
+  append(bytes, address.ofi_port);
+  append(bytes, address.ofi_kind);
   for (const std::uint32_t host : address.tcp_hosts) append(bytes, host);
   return bytes;
 }
@@ -37,6 +39,8 @@ Address decode_address(std::span<const std::uint8_t> bytes) {
   Address address;
   address.shm_name = take<std::uint64_t>(bytes);
   address.tcp_port = take<std::uint16_t>(bytes);
+  address.ofi_port = take<std::uint16_t>(bytes);
+  address.ofi_kind = take<std::uint32_t>(bytes);
   while (!bytes.empty()) address.tcp_hosts.push_back(take<std::uint32_t>(bytes));
   return address;
 }

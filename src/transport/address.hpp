@@ -12,7 +12,9 @@ namespace shoal::transport {
 struct Address {
   std::uint64_t shm_name = 0;  // 0: it does not take shared memory
   std::uint16_t tcp_port = 0;  // 0: it does not take TCP
-  // Where that port is. Loopback stands here only if the process listens nowhere else.
+  std::uint16_t ofi_port = 0;  // for handshakes; 0: it has no fabric open
+  std::uint32_t ofi_kind = 0;  // of its endpoint
+  // Where those ports are. Loopback stands here only if the process listens nowhere else.
   std::vector<std::uint32_t> tcp_hosts;
 };
 

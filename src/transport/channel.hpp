@@ -47,7 +47,7 @@ class Channel {
   // Takes the whole frame, or nothing.
   virtual bool write_whole(const void* head, Bytes body) = 0;
   // Takes `head` (null in the middle of a frame) and says how much of `body` it took too. With no
-  // value, it took nothing.
+  // value, it took nothing. The rest must stay where it is, and be offered again.
   virtual std::optional<std::size_t> write(const void* head, Bytes body) = 0;
   // Room for at most `bytes` of a body that the caller makes in place and then commits, all of it.
   // It takes `head` only if the room is not empty.
@@ -60,6 +60,8 @@ class Channel {
   virtual void shut_down() = 0;
   // Whether the other side is on this host, and memory may be shared with it.
   virtual bool shares_memory() const { return false; }
+  // Why its input ended, if that was not the other side's doing.
+  virtual std::string fault() const { return {}; }
 };
 
 // A connection during its handshake. It never blocks, and wakes the control thread when it changes.
@@ -78,7 +80,7 @@ class Connection {
 
 // One way to reach a process.
 struct Route {
-  enum class Kind : std::uint8_t { shm, tcp };
+  enum class Kind : std::uint8_t { shm, tcp, ofi };
   Kind kind = Kind::shm;
   std::uint64_t place = 0;
   std::uint16_t port = 0;
@@ -95,9 +97,23 @@ enum class Effort : std::uint8_t {
   thorough,
 };
 
+// Memory in which a transport may post receives.
+class BufferPool {
+ public:
+  // Empty if none can be spared.
+  virtual Room lend() = 0;
+  virtual void take_back(Room buffer) = 0;
+
+ protected:
+  ~BufferPool() = default;
+};
+
 class Network {
  public:
   virtual ~Network() = default;
+
+  // Before it listens. Null says that the pool is about to go, right after the channels.
+  virtual void borrow_from(BufferPool* /*pool*/) {}
 
   // The ways to a published address, the likeliest first.
   virtual std::vector<Route> routes(std::span<const std::uint8_t> address, bool same_host) = 0;

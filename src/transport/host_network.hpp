@@ -4,6 +4,7 @@
 #include <memory>
 
 #include "base/settings.hpp"
+#include "image/saver.hpp"
 #include "transport/channel.hpp"
 
 namespace shoal::transport {
@@ -21,8 +22,13 @@ class HostNetwork : public Network {
   virtual void stop_listening() = 0;
   // For the next listen().
   virtual void set_netmask(const std::optional<Ipv4Network>& netmask) = 0;
+  virtual void set_transports(std::string_view list) = 0;
   // For the channels that are opened from now on.
   virtual void suit(std::uint32_t local_ranks, bool crowded) = 0;
+  // What it holds now that a survey of the process would take for the program's.
+  virtual image::FabricUse fabric_use() = 0;
+  // From before the process is copied while it runs, until that is over.
+  virtual void set_being_copied(bool being_copied) = 0;
   // Readable when the control thread should wake. It may be polled without the gate.
   virtual int event_descriptor() const = 0;
 };

@@ -40,3 +40,17 @@ def _own_sockets(pid: int, table: str, inode_column: int) -> list[str]:
     held = set(descriptors(pid))
     lines = Path(f"/proc/{pid}/net/{table}").read_text(errors="replace").splitlines()[1:]
     return [line for line in lines if f"socket:[{line.split()[inode_column]}]" in held]
+
+
+def thread_names(pid: int) -> list[str]:
+    return [(task / "comm").read_text().rstrip("\n")
+            for task in Path(f"/proc/{pid}/task").iterdir()]
+
+
+def of_rdma_devices(pid: int) -> list[str]:
+    """Its descriptors and mappings of them."""
+    return [name for name in descriptors(pid) + mappings(pid) if "infiniband" in name]
+
+
+def has_libfabric(pid: int) -> bool:
+    return any("/libfabric.so" in line for line in mappings(pid))

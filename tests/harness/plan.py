@@ -17,7 +17,8 @@ class PlanError(Exception):
 
 @dataclass(frozen=True)
 class Configuration:
-    tcp_only: bool = False
+    transport: str | None = None  # the only one allowed
+    libfabric_2: bool = False
     across_hosts: bool = False
     detaching: bool = False
     moving: bool = False
@@ -26,14 +27,20 @@ class Configuration:
 
 CONFIGURATIONS = {
     "shm": Configuration(),
-    "tcp": Configuration(tcp_only=True),
+    "tcp": Configuration("tcp"),
     "hosts": Configuration(across_hosts=True),
     "detach": Configuration(detaching=True),
-    "tcp-detach": Configuration(tcp_only=True, detaching=True),
+    "tcp-detach": Configuration("tcp", detaching=True),
     "hosts-detach": Configuration(across_hosts=True, detaching=True),
     "mpich": Configuration(mpich_abi=True),
     "move": Configuration(across_hosts=True, moving=True),
 }
+for name, newer in (("ofi", False), ("ofi2", True)):
+    CONFIGURATIONS |= {
+        name: Configuration("ofi", newer),
+        f"{name}-detach": Configuration("ofi", newer, detaching=True),
+        f"{name}-move": Configuration("ofi", newer, across_hosts=True, moving=True),
+    }
 
 
 @dataclass
@@ -100,11 +107,12 @@ def find_tests(word: str) -> list[Test]:
 
 
 def default_configurations(test: Test) -> list[str]:
-    """Not `move`, which is judged over the whole suite."""
+    """Not those that move ranks or use libfabric, which ctest runs for the whole suite at once."""
     if test.heavy:
         return ["shm", "tcp-detach"]
     return [name for name, configuration in CONFIGURATIONS.items()
-            if not (configuration.moving or configuration.mpich_abi and test.standard_abi_only)]
+            if not (configuration.moving or configuration.transport == "ofi"
+                    or configuration.mpich_abi and test.standard_abi_only)]
 
 
 def default_ranks(test: Test, configuration: str) -> list[int]:

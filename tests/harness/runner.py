@@ -17,6 +17,12 @@ from .plan import CONFIGURATIONS, PlanError, Run, find_tests, parse_environment,
 # mpiexec ends the job at its deadline and says where it stood; we wait this much longer for that.
 GRACE_SECONDS = 15
 OUTPUT_LINES_SHOWN = 80
+SKIPPED = 77
+
+
+def libfabric_2() -> Path:
+    """The folder of conda-forge's library."""
+    return Path(os.environ.get("TEST_LIBFABRIC", sandbox.ROOT / "build/libfabric")) / "lib"
 
 
 class Runner:
@@ -46,8 +52,10 @@ class Runner:
         configuration = CONFIGURATIONS[run.configuration]
         deadline = self.deadline or run.test.deadline
         environment = {"TEST_SEED": str(run.seed), "MPIEXEC_TIMEOUT": str(round(deadline))}
-        if configuration.tcp_only:
-            environment["SHOAL_TRANSPORTS"] = "tcp"
+        if configuration.transport:
+            environment["SHOAL_TRANSPORTS"] = configuration.transport
+        if configuration.libfabric_2:
+            environment["LD_LIBRARY_PATH"] = str(libfabric_2())
         if configuration.detaching:
             environment["SHOAL_DETACH_SEED"] = str(run.seed)
         if configuration.moving:
@@ -120,6 +128,10 @@ def main() -> int:
     ]
     if not runs:
         sys.exit("tests/run: these tests have no such run; give a rank count with -n")
+    newer = any(CONFIGURATIONS[run.configuration].libfabric_2 for run in runs)
+    if newer and not (libfabric_2() / "libfabric.so.1").exists():
+        print(f"tests/run: {libfabric_2()} has no libfabric", file=sys.stderr)
+        return 1 if os.environ.get("CI") else SKIPPED
 
     sandbox.enter()
     runner = Runner(build, options.deadline)

@@ -54,3 +54,18 @@ endforeach()
 # Judged as a whole, for a short run may end before its first move.
 add_test(NAME mpi.moving COMMAND ${PROJECT_SOURCE_DIR}/tests/run --build ${SHOAL_STAGE} * -c move)
 set_tests_properties(mpi.moving PROPERTIES TIMEOUT 3600 LABELS mpi COST 1000)
+
+# Over libfabric's tcp provider, on Debian's release and on conda-forge's. A sanitizer gets a part,
+# and so do moves on Debian's, which is slow to open.
+if(libfabric_FOUND)
+  foreach(configuration ofi ofi2 ofi-move ofi2-move)
+    set(over_fabric *)
+    if(SHOAL_SANITIZE OR configuration STREQUAL "ofi-move")
+      set(over_fabric p2p/random_traffic p2p/derived_types dynamic/ports)
+    endif()
+    add_test(NAME mpi.${configuration} COMMAND
+      ${PROJECT_SOURCE_DIR}/tests/run --build ${SHOAL_STAGE} ${over_fabric} -c ${configuration})
+    set_tests_properties(mpi.${configuration} PROPERTIES
+      TIMEOUT 3600 LABELS mpi COST 500 SKIP_RETURN_CODE 77)
+  endforeach()
+endif()

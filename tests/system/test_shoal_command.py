@@ -348,8 +348,8 @@ def test_bad_usage(command, words, cause):
 
 def test_info(command):
     info = command.json("info", env={"SHOAL_TRANSPORTS": "tcp", "MPICH_NETMASK": "10.0.0.0/8"})
-    assert info["transports"] == [{"name": "shm", "allowed": False},
-                                  {"name": "tcp", "allowed": True}]
+    assert [(each["name"], each["allowed"]) for each in info["transports"]] == [
+        ("shm", False), ("tcp", True), ("ofi", False)]
     values = {setting["name"]: setting["value"] for setting in info["settings"]}
     assert (values["SHOAL_NETMASK"], values["SHOAL_RECV_POOL"]) == ("10.0.0.0/8", "128")
     assert f"Shoal {info['version']}\n" in command("info").stdout

@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <nlohmann/json.hpp>
 
+#include "base/error.hpp"
 #include "base/settings.hpp"
 #include "base/version.hpp"
 #include "base/words.hpp"
@@ -9,6 +10,7 @@
 #include "cli/shoal/output.hpp"
 #include "image/saver.hpp"
 #include "runtime/commands/protocol.hpp"
+#include "transport/ofi/fabric.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -24,6 +26,34 @@ nlohmann::json setting_fields(const SettingInfo& setting) {
           {"default", setting.default_value},
           {"set", !value.empty()},
           {"help", setting.help}};
+}
+
+// It opens the fabric as a rank would.
+nlohmann::json fabric_fields(const Settings& settings) {
+  using transport::ofi::Fabric;
+  nlohmann::json fields{{"name", "ofi"}, {"allowed", settings.allow_ofi}, {"used", false}};
+  if (!Fabric::is_wanted(settings)) {
+    fields["cause"] =
+        settings.allow_ofi ? "this host has no RDMA device" : "SHOAL_TRANSPORTS does not allow ofi";
+    return fields;
+  }
+  try {
+    Fabric fabric;
+    const auto endpoint = fabric.open(settings);
+    fields.update({{"used", true},
+                   {"provider", endpoint->traits().provider},
+                   {"domain", endpoint->traits().domain},
+                   {"libfabric", endpoint->traits().release}});
+  } catch (const Error& error) {
+    fields["cause"] = error.what();
+  }
+  return fields;
+}
+
+std::string fabric_text(const nlohmann::json& fabric) {
+  if (!fabric["used"].get<bool>()) return "none: " + field_text(fabric, "cause");
+  return text("{} on {}, by libfabric {}", field_text(fabric, "provider"),
+              field_text(fabric, "domain"), field_text(fabric, "libfabric"));
 }
 
 std::string info_text(const nlohmann::json& info) {
@@ -42,6 +72,7 @@ std::string info_text(const nlohmann::json& info) {
                      {"protocol", text("{} between a job's processes, {} for commands",
                                        protocol_number, runtime::command_protocol)},
                      {"transports", transports},
+                     {"fabric", fabric_text(info["transports"].back())},
                      {"live copy", info["live_copy"].get<bool>()
                                        ? "yes: this kernel lets a rank run while it is copied"
                                        : "no: on this kernel a rank stops while it is copied"}}) +
@@ -58,6 +89,7 @@ void show_info(const Invocation& invocation) {
                       {"live_copy", false}};
   info["transports"].push_back({{"name", "shm"}, {"allowed", settings.allow_shm}});
   info["transports"].push_back({{"name", "tcp"}, {"allowed", settings.allow_tcp}});
+  info["transports"].push_back(fabric_fields(settings));
   for (const SettingInfo& setting : setting_table()) {
     info["settings"].push_back(setting_fields(setting));
   }

@@ -1,11 +1,14 @@
 #include "image/belongings/descriptors.hpp"
 
+#include <sys/socket.h>
+
 #include <algorithm>
 #include <cerrno>
 #include <tuple>
 
 #include "image/belongings/kinds.hpp"
 #include "image/belongings/proc.hpp"
+#include "image/belongings/socket_facts.hpp"
 
 namespace shoal::image {
 namespace {
@@ -46,6 +49,17 @@ void find_originals(std::span<Descriptor*> same_file, Arena& arena) {
   }
 }
 
+bool may_be_fabrics(Descriptor& descriptor, const FabricUse& use) {
+  if (std::ranges::count(use.descriptors, descriptor.number) > 0) return true;
+  if (use.sockets) {
+    const int family = socket_option(descriptor.number, SO_DOMAIN);
+    if (family == AF_INET || family == AF_INET6) return true;
+  }
+  return use.devices &&
+         read_link_target(link_to_descriptor(descriptor.number).c_str(), descriptor.path) &&
+         is_of_rdma_device(descriptor.path);
+}
+
 bool copy_into_place(int opened, const Descriptor& descriptor) {
   return ::dup3(opened, descriptor.number, descriptor.close_on_exec ? O_CLOEXEC : 0) >= 0;
 }
@@ -62,7 +76,8 @@ bool cannot_rebuild(const Descriptor& descriptor, Obstacles& obstacles) {
                        descriptor.number, errno_text());
 }
 
-void Descriptors::look(const std::array<FileIdentity, 3>& streams, Obstacles& obstacles) {
+void Descriptors::look(const std::array<FileIdentity, 3>& streams, const FabricUse& spared,
+                       Obstacles& obstacles) {
   std::pmr::vector<int> numbers(&arena_);
   if (!list_numbered_entries("/proc/thread-self/fd", numbers)) {
     obstacles.add("cannot list its descriptors in /proc: {}", errno_text());
@@ -72,6 +87,7 @@ void Descriptors::look(const std::array<FileIdentity, 3>& streams, Obstacles& ob
   all_.reserve(numbers.size());
   for (const int number : numbers) {  // one was the listing's own, and is closed by now
     Descriptor descriptor{.number = number, .original = number, .path = std::pmr::string(&arena_)};
+    if (may_be_fabrics(descriptor, spared)) continue;
     if (identify(descriptor, streams, obstacles)) all_.push_back(std::move(descriptor));
   }
 }

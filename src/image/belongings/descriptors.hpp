@@ -60,7 +60,8 @@ class Descriptors {
   explicit Descriptors(Arena& arena) : arena_(arena), all_(&arena) {}
 
   // Lists them, and names those of a kind that cannot move. It changes nothing in the process.
-  void look(const std::array<FileIdentity, 3>& streams, Obstacles& obstacles);
+  void look(const std::array<FileIdentity, 3>& streams, const FabricUse& spared,
+            Obstacles& obstacles);
   // Until this is called, each counts as an original. The threads must be parked.
   void find_duplicates();
 

@@ -107,13 +107,14 @@ void Survey::look_at_descriptors() {
   }
 }
 
-void Survey::look(Obstacles& obstacles) {
+void Survey::look(bool spare_rdma_devices, Obstacles& obstacles) {
   look_at_descriptors();
   read_traits();
   if (!regions_.read()) fail_with_errno("cannot list its memory");
   std::set<std::pair<std::string_view, std::uint64_t>> refused;
   for (Region& region : regions_.all()) {
     if (is_memory_file(region, own_mapping_prefix)) continue;
+    if (spare_rdma_devices && is_of_rdma_device(region.name)) continue;
     if (refused.contains({region.name, region.inode})) continue;
     if (!plan(region, obstacles)) refused.emplace(region.name, region.inode);
   }

@@ -25,7 +25,7 @@ class Survey {
 
   // These allocate, and throw an Error.
 
-  void look(Obstacles& obstacles);
+  void look(bool spare_rdma_devices, Obstacles& obstacles);
   // Mappings come and go.
   void read_traits();
   // Of the mappings that look() found.

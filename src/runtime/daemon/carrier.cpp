@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <atomic>
 
+#include "base/words.hpp"
 #include "image/offer.hpp"
 #include "runtime/checkpoint/image_file.hpp"
 #include "runtime/daemon/tether.hpp"
@@ -303,6 +304,10 @@ transit::Settled Carrier::adopt(TransitKey key, const transit::Go& order, bool r
   arrival.restarted = restarted;
   arrival.several_hosts = order.several_hosts;
   arrival.netmask = residents_.plan().network;
+  const Environment& environment = residents_.plan().environment;
+  if (const auto given = environment.find("SHOAL_TRANSPORTS"); given != environment.end()) {
+    arrival.transports = trimmed(given->second);
+  }
   NewProcess& process = passage.process.value();
   residents_.adopt(process, std::move(link), order.input, arrival);
   passage.newcomer.reset();

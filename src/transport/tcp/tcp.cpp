@@ -43,7 +43,7 @@ class Transport::Handshake final : public SocketConnection {
         dialled_(dialled) {}
 
   std::unique_ptr<transport::Channel> open(Reader& reader) override {
-    if (dialled_ != 0 && dialled_ != INADDR_LOOPBACK) owner_.last_reached_ = dialled_;
+    owner_.note_reached(dialled_);
     return std::make_unique<Channel>(socket_.release(), owner_.hub_, reader);
   }
 
@@ -56,7 +56,7 @@ class Transport::Handshake final : public SocketConnection {
 Transport::Transport(Poller& control_events, Burst& burst)
     : control_events_(control_events), hub_(burst) {}
 
-std::uint16_t Transport::listen(std::uint32_t address) {
+std::uint16_t Transport::open_listener(std::optional<Listener>& listener, std::uint32_t address) {
   own_address_ = address;
   Fd socket = new_stream_socket(AF_INET);
   switch_on(socket, IPPROTO_TCP, TCP_NODELAY);  // accepted sockets inherit it
@@ -65,11 +65,11 @@ std::uint16_t Transport::listen(std::uint32_t address) {
       ::getsockname(socket.get(), here.get(), &here.length) != 0) {
     fail_with_errno(text("cannot listen for peers on {}", address_text(address)));
   }
-  listener_.emplace(std::move(socket), control_events_);
+  listener.emplace(std::move(socket), control_events_);
   return ntohs(here.address.sin_port);
 }
 
-std::unique_ptr<Connection> Transport::dial(std::uint32_t address, std::uint16_t port) {
+Fd Transport::connect(std::uint32_t address, std::uint16_t port) const {
   Fd socket = new_stream_socket(AF_INET);
   switch_on(socket, IPPROTO_TCP, TCP_NODELAY);
   if (own_address_ != 0) {
@@ -79,7 +79,16 @@ std::unique_ptr<Connection> Transport::dial(std::uint32_t address, std::uint16_t
   }
   Endpoint there(address, port);
   if (::connect(socket.get(), there.get(), there.length) != 0 && errno != EINPROGRESS) return {};
-  return std::make_unique<Handshake>(*this, std::move(socket), address);
+  return socket;
+}
+
+void Transport::note_reached(std::uint32_t address) {
+  if (address != 0 && address != INADDR_LOOPBACK) last_reached_ = address;
+}
+
+std::unique_ptr<Connection> Transport::dial(std::uint32_t address, std::uint16_t port) {
+  Fd socket = connect(address, port);
+  return socket ? std::make_unique<Handshake>(*this, std::move(socket), address) : nullptr;
 }
 
 std::unique_ptr<Connection> Transport::accept() {

@@ -15,12 +15,19 @@ class Transport {
 
   // Listens on `address`, or on every interface if that is 0, and returns the port. Connections
   // that this process dials come from that address too.
-  std::uint16_t listen(std::uint32_t address);
+  std::uint16_t listen(std::uint32_t address) { return open_listener(listener_, address); }
   void stop_listening() { listener_.reset(); }
   std::unique_ptr<Connection> dial(std::uint32_t address, std::uint16_t port);
   std::unique_ptr<Connection> accept();
   // The address of the last peer that answered a dial, or 0.
   std::uint32_t last_reached() const { return last_reached_; }
+
+  // For the ofi transport, whose handshakes are on TCP.
+  std::uint16_t open_listener(std::optional<Listener>& listener, std::uint32_t address);
+  // Empty if it fails at once.
+  Fd connect(std::uint32_t address, std::uint16_t port) const;
+  void note_reached(std::uint32_t address);
+  Hub& hub() { return hub_; }
 
   bool has_channels() const { return hub_.open_count != 0; }
   bool poll();

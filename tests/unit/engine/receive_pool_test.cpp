@@ -37,6 +37,21 @@ struct Pool : ReceivePool {
   std::vector<Payload> held;
 };
 
+TEST(ReceivePool, LendsAQuarterAndLeavesThatAlone) {
+  Pool pool(4, 0);
+  const transport::Room lent = pool.lend();
+  ASSERT_EQ(lent.size(), ReceivePool::buffer_bytes);
+  EXPECT_TRUE(pool.lend().empty());
+  std::ranges::fill(lent, std::byte{0xff});
+  pool.fill(4 * per_buffer);
+  EXPECT_EQ(pool.on_heap(), per_buffer);
+  pool.free_all_but(0);
+  pool.shrink();
+  EXPECT_EQ(std::ranges::count(lent, std::byte{0xff}), std::ssize(lent));
+  pool.take_back(lent);
+  EXPECT_EQ(pool.free_buffers(), 4U);
+}
+
 TEST(ReceivePool, AFixedPoolOverflowsToTheHeap) {
   Pool pool(128, 0);
   pool.fill(200 * per_buffer);
