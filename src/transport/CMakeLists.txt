@@ -1,4 +1,5 @@
 shoal_layer(transport shoal_base shoal_image ${CMAKE_DL_LIBS})
+target_compile_definitions(shoal_transport PRIVATE SHOAL_LIBFABRIC_FOLDER="${libfabric_LIBDIR}")
 if(libfabric_FOUND)
   target_compile_definitions(shoal_transport PRIVATE SHOAL_HAS_LIBFABRIC)
   target_include_directories(shoal_transport SYSTEM PRIVATE ${libfabric_INCLUDE_DIRS})

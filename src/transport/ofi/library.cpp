@@ -14,6 +14,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <filesystem>
+#include <sstream>
 
 #include "base/error.hpp"
 
@@ -46,6 +47,19 @@ bool fork_parts_pinned_pages() {
   std::pair<int, int> release;
   return std::sscanf(system.release, "%d.%d", &release.first, &release.second) != 2 ||
          release < std::pair(5, 12);
+}
+
+constexpr const char* library_of_build = SHOAL_LIBFABRIC_FOLDER "/libfabric.so.1";
+
+// A search by name follows the program's RPATH, which may lead to the library and the providers of
+// the MPI that it was built for. Intel MPI's do not work by themselves, nor mixed with others.
+bool takes_library_of_build() {
+  const char* const folders = std::getenv("LD_LIBRARY_PATH");
+  std::istringstream list(folders ? folders : "");
+  for (std::string folder; std::getline(list, folder, ':');) {
+    if (::access((folder + "/libfabric.so.1").c_str(), F_OK) == 0) return false;
+  }
+  return ::access(library_of_build, F_OK) == 0;
 }
 
 // Puts back the handlers that a library's constructors or destructors change.
@@ -122,6 +136,7 @@ Overlay::Overlay(std::vector<char*>& storage, bool small_queues)
     if (!std::getenv(name.c_str())) as_made_.push_back(const_cast<char*>(assignment.data()));
   };
   std::ranges::for_each(taming_variables, add);
+  if (takes_library_of_build()) add("FI_PROVIDER_PATH=" SHOAL_LIBFABRIC_FOLDER "/libfabric");
   if (small_queues) add("FI_UNIVERSE_SIZE=64");
   if (fork_parts_pinned_pages()) add("RDMAV_FORK_SAFE=1");
   as_made_.push_back(nullptr);
@@ -163,7 +178,8 @@ void NewDescriptors::close_socket_pairs() const {
 
 Library::Library() {
   const KeptHandlers kept;
-  handle_ = ::dlopen("libfabric.so.1", RTLD_NOW | RTLD_LOCAL);
+  handle_ = ::dlopen(takes_library_of_build() ? library_of_build : "libfabric.so.1",
+                     RTLD_NOW | RTLD_LOCAL);
   if (!handle_) fail(ErrorClass::other, "cannot load libfabric: {}", ::dlerror());
 }
 
