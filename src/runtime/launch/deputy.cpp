@@ -22,7 +22,7 @@ class Deputy {
         coordinator_(
             loop_, std::move(coordinator),
             [this](std::span<const std::uint8_t> body) {
-              std::visit([this](auto order) { obey(std::move(order)); },
+              std::visit([this](auto order) { this->obey(std::move(order)); },
                          control::decode_to_deputy(body));
             },
             [this] { loop_.stop(); }) {}
