@@ -22,7 +22,8 @@ def test_the_opening_comment_shapes_the_runs(tmp_path):
     test = read(tmp_path, "// Words.\n// ranks: 1 2 5\n// env: A=1 B=2\n// deadline: 7")
     runs = plan.plan(test)
     assert test.deadline == 7
-    assert {run.configuration for run in runs} == set(plan.CONFIGURATIONS) - {"move"}
+    assert {run.configuration for run in runs} == {
+        name for name in plan.CONFIGURATIONS if not name.startswith(("move", "ofi"))}
     assert [(run.ranks, run.environment) for run in runs if run.configuration == "shm"] == [
         (1, {}), (2, {}), (5, {}), (5, {"A": "1", "B": "2"})]
     assert len({run.seed for run in runs + plan.plan(test, round_number=1)}) == 2 * len(runs)
