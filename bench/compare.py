@@ -18,9 +18,10 @@ import report
 import scale
 from mpis import Mpi
 from report import Results
-from rows import FOOTPRINT, HOSTS, LAUNCH, OPERATION, ROWS, SPAWN, THREADS, Row, select
+from rows import FOOTPRINT, HOSTS, LAMMPS, LAUNCH, OPERATION, ROWS, SPAWN, THREADS, Row, select
 
 SOURCE = Path(__file__).with_name("patterns.c")
+LIQUID = sandbox.ROOT / "tests/system/programs/liquid.lammps"
 CORES = 2
 # Some MPIs ignore a request for TCP within a host. Starting a job takes fewer packets than this.
 LEAST_TCP_PACKETS = 200
@@ -55,6 +56,8 @@ class Benchmark:
             return
         if rows[0].group in (OPERATION, HOSTS, FOOTPRINT):
             return self.measure_shoal_alone(mpi, rows[0])
+        if rows[0].group is LAMMPS:
+            return self.measure_lammps(mpi, rows[0])
         group, ranks = rows[0].group, rows[0].ranks
         settings = (mpi.settings(mpi.spawns_only_by_tcp, crowded=True) if group is SPAWN
                     else mpi.settings(group.tcp, crowded=ranks > CORES or group is THREADS))
@@ -79,6 +82,22 @@ class Benchmark:
                     float(values[row.pattern]))
             else:
                 self.results.failures[row, mpi.name] = failure or "failed"
+
+    def measure_lammps(self, mpi: Mpi, row: Row) -> None:
+        flags = mpi.flags_for_open_mpi_programs()
+        if flags is None:
+            return
+        settings = mpi.settings(tcp=False, crowded=row.ranks > CORES)
+        output, _, failure = self.run_job(
+            [mpi.mpiexec, *settings.flags, *flags, "-n", row.ranks, "lmp", "-log", "none",
+             "-in", LIQUID, "-var", "cells", 10, "-var", "steps", 500],
+            settings.environment | {"OMP_NUM_THREADS": "1"})
+        loop = re.search(rf"^Loop time of (\S+) on {row.ranks} procs", output, re.MULTILINE)
+        if loop and not failure:
+            self.results.values.setdefault((row, mpi.name), []).append(1000 * float(loop[1]))
+        else:
+            print(f"{mpi.name}, {row.name}: {failure}\n{output[-1000:]}", file=sys.stderr)
+            self.results.failures[row, mpi.name] = failure or "failed"
 
     def measure_shoal_alone(self, mpi: Mpi, row: Row) -> None:
         if not isinstance(mpi, mpis.Shoal):
@@ -126,6 +145,8 @@ def make_parser() -> argparse.ArgumentParser:
         help="Shoal's build folder or prefix; default: build/release")
     add("-p", "--peers", type=Path, nargs="*", action="extend", metavar="PREFIX",
         help="other MPIs or builds of Shoal, by prefix or by mpiexec's path; default: on PATH")
+    add("--abi", choices=["standard", "mpich", "openmpi"], default="standard",
+        help="the ABI to build for on Shoal; a peer that is Shoal keeps the standard one")
     add("-r", "--rounds", type=int, help="default: 9 for two ranks, else 5, 3 or 1")
     add("--limit", type=float, default=20, metavar="SECONDS", help="for one job; default: 20")
     add("--json", type=Path, metavar="FILE", help="also write every round's figures there")
@@ -144,6 +165,7 @@ def main() -> int:
         peers = mpis.installed() if options.peers is None else [*map(mpis.identify, options.peers)]
     except ValueError as error:
         parser.error(str(error))
+    shoal.mpicc_flags = [f"-mpi-abi={options.abi}"]
     contenders = [shoal, *peers]
     for number, mpi in enumerate(contenders):
         if mpi.name in (earlier.name for earlier in contenders[:number]):

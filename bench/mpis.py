@@ -28,6 +28,7 @@ class Mpi:
         self.prefix = mpiexec.parents[1]
         self.name = name
         self.mpicc = mpiexec.with_name(mpiexec.name.replace("mpiexec", "mpicc"))
+        self.mpicc_flags: list[str] = []
 
     def can_build(self) -> bool:
         """A package that only runs programs may bring an mpicc, but no header."""
@@ -36,16 +37,23 @@ class Mpi:
             env=SYSTEM_COMPILER).returncode == 0
 
     def build(self, source: Path, program: Path) -> None:
-        jobs.run([self.mpicc, *COMPILE_FLAGS, source, "-o", program,
+        jobs.run([self.mpicc, *self.mpicc_flags, *COMPILE_FLAGS, source, "-o", program,
                   f"-Wl,-rpath,{self.prefix}/lib"], env=SYSTEM_COMPILER)
 
     def settings(self, tcp: bool, crowded: bool) -> Settings:
         return Settings()
 
+    def flags_for_open_mpi_programs(self) -> list[str] | None:
+        """None if it cannot run them."""
+        return None
+
 
 class Shoal(Mpi):
     def settings(self, tcp: bool, crowded: bool) -> Settings:
         return Settings(environment={"SHOAL_TRANSPORTS": "tcp"} if tcp else {})
+
+    def flags_for_open_mpi_programs(self) -> list[str] | None:
+        return []
 
 
 class OpenMpi(Mpi):
@@ -60,6 +68,11 @@ class OpenMpi(Mpi):
         if crowded:
             flags += "--bind-to none --mca mpi_yield_when_idle 1".split()
         return Settings(flags)
+
+    def flags_for_open_mpi_programs(self) -> list[str] | None:
+        """They would find the system's library."""
+        library = self.prefix / "lib/libmpi.so.40"
+        return ["-x", f"LD_PRELOAD={library}"] if library.exists() else []
 
 
 class Mpich(Mpi):

@@ -38,6 +38,7 @@ LAUNCH = Group("launch", "whole mpiexec run", "ms", rounds=3, one_job=False)
 SPAWN = Group("spawn", "spawning", "ms", rounds=3, one_job=False)
 MEMORY = Group("memory", "receiver's peak memory", "MiB", rounds=1, one_job=False)
 IDLE = Group("idle", "CPU while waiting", "% of a core", rounds=1, one_job=False)
+LAMMPS = Group("lammps", "LAMMPS as built for Open MPI", "ms", rounds=5, one_job=False)
 OPERATION = Group("operation", "pausing and moving, Shoal alone", "ms", rounds=5, one_job=False)
 HOSTS = Group("hosts", "whole run, 0.25 s for a remote start, Shoal alone", "s", rounds=3,
               one_job=False)
@@ -78,6 +79,8 @@ ROWS = [
     Row(MEMORY, "last-first", "the last of a million 1 KiB MPI_Isend is wanted first"),
     Row(MEMORY, "last-first-tagged", "the same, each with a tag of its own", by_default=False),
     Row(IDLE, "recv-3s", "a rank waits 3 s in MPI_Recv"),
+    *(Row(LAMMPS, str(ranks), f"500 steps of a liquid of 4,000 atoms, {ranks} ranks", ranks=ranks)
+      for ranks in (2, 8)),
     Row(OPERATION, "move-16m", "the job's stall when a rank that rewrites its 16 MiB is moved"),
     Row(OPERATION, "move-1g", "the same, when those are 16 MiB of 1 GiB"),
     Row(OPERATION, "pause-32", "shoal pause, 32 busy ranks on one host", ranks=32),

@@ -20,6 +20,7 @@ STANDS_ON: dict[str, list[str]] = {
     "rank": ["mpi"],
     "binding": ["rank"],
     "fortran": [],  # on the C interface alone
+    "cxx": [],  # likewise
     "runtime": ["control", "image"],
     "cli": ["runtime", "transport"],
     # These two have no C++ runtime.

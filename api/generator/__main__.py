@@ -4,10 +4,10 @@ from pathlib import Path
 
 from .c_header import c_header
 from .constants import read_constants
-from .entry_points import entry_points, meanings
-from .fortran_modules import modules, mpif_h
+from .entry_points import entry_points, exported_objects, meanings
+from .fortran_modules import modules, mpif_h, openmpi_modules
 from .fortran_signatures import Translator
-from .fortran_wrappers import wrappers
+from .fortran_wrappers import openmpi_wrappers, wrappers
 from .functions import read_area
 from .kinds import read_kinds
 from .table import TableError
@@ -31,12 +31,18 @@ def generate(abi: str, header: Path, sources: Path, fortran: bool) -> None:
         translate = Translator(folder).routine
         routines = [routine for area in areas for function in area.functions
                     if (routine := translate(function))]
+        if abi == "openmpi":
+            write_if_changed(sources / "modules.f90", openmpi_modules(constants, folder))
+            write_if_changed(sources / "wrappers.cpp", openmpi_wrappers(routines))
+            return
         write_if_changed(header, mpif_h(constants, routines, folder))
         write_if_changed(sources / "modules.f90", modules(constants, routines, folder))
         write_if_changed(sources / "wrappers.cpp", wrappers(routines))
         return
     write_if_changed(header, c_header(abi, tables / "header", constants, areas))
     write_if_changed(sources / "binding/meanings.hpp", meanings(constants))
+    if any(section.objects for section in constants.sections):
+        write_if_changed(sources / "exported_objects.cpp", exported_objects(constants))
     for area in areas:
         write_if_changed(sources / f"{area.name}.cpp", entry_points(area))
 

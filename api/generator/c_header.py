@@ -38,8 +38,11 @@ def define(section: Section) -> str:
         members = ",\n".join(f"  {each.name} = {each.value}" for each in section.constants)
         lines.append(f"typedef {section.c_type} {{\n{members}\n}} {section.c_type.split()[1]};")
     else:
+        lines += [f"extern {section.object_type} {symbol};" for symbol in section.objects]
         for constant in section.constants:
-            if section.c_type != "int":
+            if constant.symbol:
+                value = f"(({section.c_type})(void*)&{constant.symbol})"
+            elif section.c_type != "int":
                 value = f"(({section.c_type}){constant.value})"
             else:
                 value = f"({constant.value})" if constant.value[0] == "-" else constant.value

@@ -16,6 +16,8 @@ class Constant:
     name: str
     value: str
     meaning: Optional[str]
+    # The exported object whose address it is, if any. The value is then Fortran's.
+    symbol: str
 
 
 @dataclass
@@ -24,6 +26,15 @@ class Section:
     c_type: str
     core_type: Optional[str]
     constants: list[Constant] = field(default_factory=list)
+
+    @property
+    def objects(self) -> dict[str, int]:
+        """The exported objects, with their integers."""
+        return {each.symbol: int(each.value) for each in self.constants if each.symbol}
+
+    @property
+    def object_type(self) -> str:
+        return "struct MPII_" + self.c_type.removeprefix("MPI_")
 
 
 @dataclass
@@ -48,8 +59,8 @@ def read_constants(path: Path, abi: str) -> Constants:
         name, *cells = entry.head.split()
         if not sections or len(cells) - len(abis) not in (0, 1):
             raise entry.error(f"expected a section, or a name and {len(abis)} values")
-        value = cells[abis.index(abi)]
+        symbol, _, value = cells[abis.index(abi)].rpartition(":")
         meaning = cells[-1] if len(cells) > len(abis) else None
         if value != ABSENT:
-            sections[-1].constants.append(Constant(name, value, meaning))
+            sections[-1].constants.append(Constant(name, value, meaning, symbol))
     return Constants(abis, table.includes, [section for section in sections if section.constants])

@@ -10,6 +10,9 @@ from .table import TableError
 
 NOTICE = "// Generated from the tables in api/.\n"
 
+EXPORTS_BEGIN = '#pragma GCC visibility push(default)\nextern "C" {\n'
+EXPORTS_END = "}\n#pragma GCC visibility pop\n"
+
 CHECKED_ENTRY = """\
 {prototype} {{
   int code;
@@ -98,9 +101,7 @@ def entry_point(function: Function) -> str:
 
 
 def entry_points(area: Area) -> str:
-    opening = '#pragma GCC visibility push(default)\nextern "C" {\n'
-    closing = "}\n#pragma GCC visibility pop\n"
-    parts = [opening, *map(entry_point, area.functions), closing]
+    parts = [EXPORTS_BEGIN, *map(entry_point, area.functions), EXPORTS_END]
     return NOTICE + source_file(["binding/arguments.hpp", *area.includes], parts)
 
 
@@ -114,3 +115,26 @@ def meanings(constants: Constants) -> str:
     tables = [meaning_table(section) for section in constants.sections if section.core_type]
     includes = ["binding/meaning.hpp", *constants.includes]
     return NOTICE + "#pragma once\n\n" + source_file(includes, tables)
+
+
+def objects_of(section: Section) -> str:
+    handle = section.c_type
+    definitions = "".join(
+        f"{section.object_type} {symbol} = {{abi::first_number<{handle}> + {value + 1}, {{}}}};\n"
+        for symbol, value in section.objects.items())
+    # Of two objects with one integer, the first stands for it.
+    names = {int(each.value): each.name for each in reversed(section.constants)}
+    handles = "".join(f"    {names.get(value, 'nullptr')},\n" for value in range(max(names) + 1))
+    return (f"{EXPORTS_BEGIN}{definitions}{EXPORTS_END}"
+            f"static const {handle} {section.title}[] = {{\n{handles}}};\n"
+            f"template <>\nstd::span<const {handle}> abi::exported_objects() "
+            f"{{ return {section.title}; }}\n")
+
+
+def exported_objects(constants: Constants) -> str:
+    """For an ABI whose predefined handles are addresses."""
+    sections = [section for section in constants.sections if section.objects]
+    addresses = "".join(f"    &{symbol},\n" for section in sections for symbol in section.objects)
+    everything = (f"static const void* const everything[] = {{\n{addresses}}};\n"
+                  "abi::AddressRange abi::exported_range = abi::range_of(everything);\n")
+    return NOTICE + source_file(["binding/abi.hpp"], [*map(objects_of, sections), everything])

@@ -145,3 +145,18 @@ def modules(constants: Constants, routines: list[Routine], fragments: Path) -> s
         module("mpi", [f"mpi_f08_types, only: {types}, operator(==), operator(/=)"],
                f"  include 'mpif.h'\n{extras}  interface\n{old_interfaces}  end interface\n"),
     ])
+
+
+def openmpi_modules(constants: Constants, fragments: Path) -> str:
+    """Only for their symbols. Before 4.1, Open MPI's predefined handles were variables."""
+    handles = [(name, c_type, value) for name, c_type, value in values(constants)
+               if c_type not in INTEGERS]
+    parameters = "".join(f"  type({c_type}), parameter :: {name} = {c_type}({value})\n"
+                         for name, c_type, value in handles)
+    variables = "".join(
+        f"  type({c_type}), bind(c) :: ompi_f08_{name.removesuffix('_T')} = {c_type}({value})\n"
+        for name, c_type, value in handles)
+    text = expand(fragments / "openmpi_types.f90", constants)
+    return "".join(text.replace("@MODULE@", name).replace("@CONSTANTS@", definitions)
+                   for name, definitions in (("mpi_f08_types", parameters + variables),
+                                             ("mpi_types", "")))

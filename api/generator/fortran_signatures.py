@@ -71,6 +71,7 @@ class Routine:
     callee: str
     has_ierror: bool
     is_old: bool
+    is_persistent_collective: bool
 
     @property
     def dummies(self) -> list[Dummy]:
@@ -149,7 +150,9 @@ class Translator:
             for declaration in split_list(parameter.declaration.replace("$", parameter.name))]
         value_type = "" if rules.flag == "silent" else function.value_type
         return Routine(function.name, arguments, value_type, rules.callee or function.name,
-                       has_ierror=not function.value_type, is_old=rules.flag == "old")
+                       has_ierror=not function.value_type, is_old=rules.flag == "old",
+                       is_persistent_collective="collective" in function.flags
+                       and function.name.endswith("_init"))
 
     def dummy(self, declaration: str, parameter: Parameter, rules: Rules) -> Dummy:
         match = C_PARAMETER.fullmatch(declaration)

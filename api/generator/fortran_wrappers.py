@@ -1,5 +1,7 @@
 """Writes the C++ of the Fortran library: what gfortran's calls arrive at."""
 
+from dataclasses import replace
+
 from .fortran_signatures import Routine
 
 OPENING = """\
@@ -92,4 +94,25 @@ def wrappers(routines: list[Routine]) -> str:
         if old and not any(each.is_choice or each.sort == "detached" for each in routine.dummies):
             old, new = old + new, []
         parts += [wrapper(routine, symbols, symbols is new) for symbols in (old, new) if symbols]
+    return "\n".join([*parts, "}\n}\n"])
+
+
+def openmpi_wrappers(routines: list[Routine]) -> str:
+    """Its mpi_f08 passes buffers by address and has no large forms. Its routines call the PMPI_
+    functions, so tools that are built for it wrap both languages."""
+    parts = [OPENING]
+    for routine in routines:
+        if routine.is_large:
+            continue
+        if routine.callee == routine.name:
+            routine = replace(routine, callee="P" + routine.name)
+        old = old_symbols(routine)
+        new = [f"{prefix}{routine.name.lower()}_f08_" for prefix in ("p", "")]
+        if routine.is_persistent_collective:
+            old += [each.replace("mpi_", "mpix_").replace("MPI_", "MPIX_") for each in old]
+            new += [each.replace("mpi_", "mpix_") for each in new]
+        if any(each.sort == "detached" for each in routine.dummies):
+            parts += [wrapper(routine, old, False), wrapper(routine, new, True)]
+        else:
+            parts.append(wrapper(routine, old + new * (not routine.is_old), False))
     return "\n".join([*parts, "}\n}\n"])

@@ -2,14 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from .kinds import Kind, Parameter, choose_width, make_parameter
 from .table import Entry, read_table, split_list
 
 HEAD = re.compile(r"([^(]+)\((.*)\)([\w ]*?)(?: -> (.+))?")
-NAME = re.compile(r"(?:(\w+):)?(\w+)(?:=(\S+))?")
+NAME = re.compile(r"(?:([\w+]+):)?(\w+)(?:=(\S+))?")
 FLAGS = {"large", "anytime", "ungated", "collective", "unopened", "tool"}
 
 
@@ -44,6 +44,7 @@ class Form:
     parameters: list[str]
     body: str
     value_type: str = ""
+    is_classic_only: bool = False
 
 
 def collective_forms(form: Form) -> list[Form]:
@@ -62,9 +63,10 @@ def collective_forms(form: Form) -> list[Form]:
 def named_forms(entry: Entry, head: re.Match[str], abi: str, abis: list[str]) -> Iterator[Form]:
     for text in split_list(head[1]):
         match = NAME.fullmatch(text)
-        if not match or match[1] not in (None, *abis):
+        owners = match[1].split("+") if match and match[1] else abis
+        if not match or not set(owners) <= set(abis):
             raise entry.error(f"expected [ABI:]NAME[=VARIANT], not '{text}'")
-        if match[1] in (None, abi):
+        if abi in owners:
             parameters, body, value_type = (
                 part.replace("@", match[3] or "")
                 for part in (head[2], "\n".join(entry.body), head[4] or ""))
@@ -81,9 +83,13 @@ def expand(entry: Entry, kinds: dict[str, Kind], abi: str, abis: list[str]) -> I
     forms = list(named_forms(entry, match, abi, abis))
     if "collective" in flags:
         forms = [each for form in forms for each in collective_forms(form)]
+        # Open MPI 4.1 has the persistent ones as an extension.
+        if abi == "openmpi":
+            forms += [replace(each, name=f"X_{each.name}", is_classic_only=True)
+                      for each in forms if each.name.endswith("_init")]
     for form in forms:
         prefix = "MPI" if form.name.startswith("X_") else "MPI_"
-        for large in (False, True) if "large" in flags else (False,):
+        for large in (False, True) if "large" in flags and not form.is_classic_only else (False,):
             yield Function(
                 name=f"{prefix}{form.name}{'_c' if large else ''}",
                 parameters=[make_parameter(choose_width(text, large), kinds, large, entry)

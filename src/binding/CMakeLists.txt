@@ -16,13 +16,19 @@ function(shoal_mpi_library target abi include_folder library_folder name soversi
     cmake_path(GET area STEM stem)
     list(APPEND outputs ${generated}/${stem}.cpp)
   endforeach()
+  if(abi STREQUAL "openmpi")
+    list(APPEND outputs ${generated}/exported_objects.cpp)
+    # A program's own copies of exported objects have no room for a sanitizer's margins.
+    set_source_files_properties(${generated}/exported_objects.cpp abi/openmpi/variables.cpp
+      PROPERTIES COMPILE_OPTIONS -fno-sanitize=all SKIP_UNITY_BUILD_INCLUSION ON)
+  endif()
   add_custom_command(OUTPUT ${outputs}
     COMMAND Python3::Interpreter -B -m generator ${abi} ${header} ${generated}
     WORKING_DIRECTORY ${api} DEPENDS ${areas} ${api_files}
     COMMENT "Generating the ${abi} ABI" VERBATIM)
   add_custom_target(generate_${abi} DEPENDS ${outputs})
 
-  file(GLOB own_symbols abi/${abi}.cpp)
+  file(GLOB own_symbols abi/${abi}.cpp abi/${abi}/*.cpp)
   add_library(${target} SHARED ${outputs} ${support} ${own_symbols})
   add_dependencies(${target} generate_${abi})
   set_target_properties(${target} PROPERTIES
@@ -46,9 +52,6 @@ endfunction()
 
 shoal_mpi_library(mpi_abi standard include lib mpi_abi 1)
 shoal_mpi_library(mpi_mpich mpich include/shoal/mpich lib/shoal/mpich mpi 12)
+shoal_mpi_library(mpi_openmpi openmpi include/shoal/openmpi lib/shoal/openmpi mpi 40)
 
-# Debian's name for the same library.
-set(debian_name ${SHOAL_STAGE}/lib/shoal/mpich/libmpich.so.12)
-add_custom_command(TARGET mpi_mpich POST_BUILD BYPRODUCTS ${debian_name}
-  COMMAND ${CMAKE_COMMAND} -E create_symlink libmpi.so.12 ${debian_name} VERBATIM)
-install(FILES ${debian_name} DESTINATION lib/shoal/mpich)
+shoal_library_alias(mpi_mpich lib/shoal/mpich libmpich.so.12)  # Debian's name

@@ -16,6 +16,18 @@ inline mpi::SplitType to_split_type(int constant) {
   return to_meaning(split_types, constant, "split_type");
 }
 
+// MPI_Comm_split_type.
+inline Ref<Comm> split_by_constant(Comm& comm, int constant, int key, Info* info) {
+#ifdef SHOAL_OPEN_MPI_ABI
+  if (constant >= OMPI_COMM_TYPE_HWTHREAD && constant <= OMPI_COMM_TYPE_CLUSTER) {
+    const Ref<Comm> host = mpi::split_by_type(comm, mpi::SplitType::shared, key, info);
+    // Nothing keeps ranks on one core, cache or socket, so none is said to share those.
+    return constant >= OMPI_COMM_TYPE_BOARD || !host ? host : mpi::split(*host, host->rank(), 0);
+  }
+#endif
+  return mpi::split_by_type(comm, to_split_type(constant), key, info);
+}
+
 inline std::string_view to_label(const char* stringtag) {
   const std::string_view label = to_string(stringtag, ErrorClass::arg, "stringtag");
   if (label.size() > MPI_MAX_STRINGTAG_LEN) {

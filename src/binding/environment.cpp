@@ -44,6 +44,25 @@ void* allocate_memory(Count bytes, const Info* hints) {
   return memory;
 }
 
+void set_info(Info& info, std::string_view key, std::string_view value) {
+  if (key.size() >= info_key_bytes) {
+    fail(ErrorClass::info_key, "an info key has {} characters, and the most is {}", key.size(),
+         info_key_bytes - 1);
+  }
+  if (value.size() > MPI_MAX_INFO_VAL) {
+    fail(ErrorClass::info_value, "the value for \"{}\" has {} characters, and the most is {}",
+         printable(key), value.size(), MPI_MAX_INFO_VAL);
+  }
+  info.set(key, value);
+}
+
+Ref<Info> without_long_keys(Ref<Info> hints) {
+  for (int number = hints->size(); number-- > 0;) {
+    if (hints->key(number).size() >= info_key_bytes) hints->erase(std::string(hints->key(number)));
+  }
+  return hints;
+}
+
 Ref<Info> abi_info() {
   auto info = make_ref<Info>();
   info->set("mpi_aint_size", std::to_string(sizeof(MPI_Aint)));

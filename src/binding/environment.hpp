@@ -17,6 +17,14 @@ std::string processor_name();
 // For std::free().
 void* allocate_memory(Count bytes, const Info* hints);
 
+// A key and its null. Only Open MPI's limit counts the null, and is below the core's.
+inline constexpr std::size_t info_key_bytes =
+    MPI_MAX_INFO_KEY < Info::key_length_max ? MPI_MAX_INFO_KEY : Info::key_length_max + 1;
+// MPI_Info_set.
+void set_info(Info& info, std::string_view key, std::string_view value);
+// Drops the hints whose keys a program of this ABI has no room for.
+Ref<Info> without_long_keys(Ref<Info> hints);
+
 // MPI_Abi_get_info.
 Ref<Info> abi_info();
 // MPI_Info_create_env.

@@ -76,6 +76,10 @@ bool run_handler(Handle<T> handle, int& code) {
   const std::optional<Hearer> hearer = who_hears<T>(handle);
   if (!hearer) return false;
   const Errhandler::Action action = hearer->handler->action();
+  if (action == Errhandler::Action::return_to_throw && library.thrower) {
+    const engine::Left left(library.gate);
+    library.thrower(code);
+  }
   if (action != Errhandler::Action::call) return action >= Errhandler::Action::return_code;
   hearer->handler->call_on(hearer->object.get(), code);
   return true;

@@ -33,6 +33,8 @@ struct Library {
   datatype::Predefined* types = nullptr;
   pthread_t main_thread = {};
   mpi::ThreadLevel thread_level = mpi::ThreadLevel::single;  // as MPI_Init_thread gave it
+  // For MPI::ERRORS_THROW_EXCEPTIONS, where the classes do not look at what a call returns.
+  void (*thrower)(int code) = nullptr;
   int world_rank = 0;
   int cpu_baseline = 0;  // as in Settings
   bool forked = false;   // this process is a child of the rank

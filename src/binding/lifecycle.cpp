@@ -8,6 +8,7 @@
 #include "base/settings.hpp"
 #include "binding/handles.hpp"
 #include "binding/meanings.hpp"
+#include "datatype/constructors.hpp"
 #include "mpi/p2p/buffered.hpp"
 #include "mpi/p2p/state.hpp"
 #include "rank/process.hpp"
@@ -36,11 +37,24 @@ void predefine_each(const Meaning<Core> (&meanings)[size], Make make) {
   }
 }
 
+// For a pair that no operator takes.
+[[maybe_unused]] void predefine_twice(MPI_Datatype handle, datatype::Named half, const char* name) {
+  const Ref<Datatype> pair =
+      datatype::contiguous(2, (*library.types)[half], datatype::Form::classic);
+  pair->commit();
+  pair->set_name(name);
+  predefine<Datatype>(handle, *pair);
+}
+
 void predefine_types_and_operators() {
   if (library.types) return;
   library.types = new datatype::Predefined;
   predefine_each<Datatype>(datatypes, [](datatype::Named name) { return &(*library.types)[name]; });
   predefine_each<Op>(operators, [](datatype::BuiltinOp which) { return make_ref<Op>(which); });
+#ifdef MPI_2COMPLEX
+  predefine_twice(MPI_2COMPLEX, datatype::Named::complex, "MPI_2COMPLEX");
+  predefine_twice(MPI_2DOUBLE_COMPLEX, datatype::Named::double_complex, "MPI_2DOUBLE_COMPLEX");
+#endif
 }
 
 void choose_kernels() {

@@ -22,9 +22,10 @@ struct Abi {
   const char* library;
   const char* fortran_library;
 };
-constexpr std::array<Abi, 2> abis{{
+constexpr std::array<Abi, 3> abis{{
     {"standard", "/include", "/lib", "mpi_abi", "mpifort_abi"},
     {"mpich", "/include/shoal/mpich", "/lib/shoal/mpich", "mpi", "mpifort"},
+    {"openmpi", "/include/shoal/openmpi", "/lib/shoal/openmpi", "mpi", nullptr},
 }};
 
 enum class Query {
@@ -74,7 +75,8 @@ struct Request {
 const Abi* abi_named(std::string_view name) {
   const auto* abi = std::ranges::find(abis, name, &Abi::name);
   if (abi == abis.end()) {
-    fail(ErrorClass::arg, "-mpi-abi: {} is not one of standard and mpich", in_quotes(name));
+    fail(ErrorClass::arg, "-mpi-abi: {} is not one of standard, mpich and openmpi",
+         in_quotes(name));
   }
   return abi;
 }
@@ -176,6 +178,11 @@ WrapperAction wrap_compiler(const Wrapper& wrapper, const Arguments& arguments) 
   Arguments compile{"-I" + headers};
   Arguments names{abi->library};
   if (wrapper.language == Language::fortran) {
+    if (!abi->fortran_library) {
+      fail(ErrorClass::arg,
+           "-mpi-abi: Shoal has no Fortran modules for {}; build with Open MPI's mpifort",
+           abi->name);
+    }
     names.insert(names.begin(), abi->fortran_library);
     // With mpif.h, one routine gets buffers of all types, which gfortran takes for an error.
     if (compiler_line.find("gfortran") != std::string::npos)

@@ -10,11 +10,17 @@ file(GLOB api_files CONFIGURE_DEPENDS
   ${api}/*.txt ${api}/functions/*.txt ${api}/fortran/* ${api}/generator/*.py)
 file(GLOB support CONFIGURE_DEPENDS *.cpp)
 
-# The folders are relative to the prefix.
+# The folders are relative to the prefix. With no folder for headers, the library serves only
+# programs that were built with another MPI's mpif.h or modules.
 function(shoal_fortran_library target abi c_target include_folder library_folder name soversion)
-  set(headers ${SHOAL_STAGE}/${include_folder})
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/${abi})
-  add_custom_command(OUTPUT ${headers}/mpif.h ${generated}/wrappers.cpp ${generated}/modules.f90
+  set(headers ${SHOAL_STAGE}/${include_folder})
+  if(include_folder)
+    set(header ${headers}/mpif.h)
+    set(modules ${headers}/mpi.mod ${headers}/mpi_f08.mod)
+    set(copy_modules COMMAND ${CMAKE_COMMAND} -E copy mpi.mod mpi_f08.mod ${headers})
+  endif()
+  add_custom_command(OUTPUT ${header} ${generated}/wrappers.cpp ${generated}/modules.f90
     COMMAND Python3::Interpreter -B -m generator --fortran ${abi} ${headers}/mpif.h ${generated}
     WORKING_DIRECTORY ${api} DEPENDS ${api_files}
     COMMENT "Generating the Fortran interface of the ${abi} ABI" VERBATIM)
@@ -25,17 +31,18 @@ function(shoal_fortran_library target abi c_target include_folder library_folder
   # A program's own copies of the sentinels have no room for a sanitizer's margins.
   set_source_files_properties(sentinels.cpp PROPERTIES
     COMPILE_OPTIONS -fno-sanitize=all SKIP_UNITY_BUILD_INCLUSION ON)
-  install(FILES ${headers}/mpif.h DESTINATION ${include_folder})
 
   if(SHOAL_GFORTRAN)
-    set(modules ${headers}/mpi.mod ${headers}/mpi_f08.mod)
     add_custom_command(OUTPUT ${generated}/modules.o ${modules}
       COMMAND ${SHOAL_GFORTRAN} -O2 -fPIC -ffree-line-length-none -I${headers} -c modules.f90
-      COMMAND ${CMAKE_COMMAND} -E copy mpi.mod mpi_f08.mod ${headers}
-      WORKING_DIRECTORY ${generated} DEPENDS ${generated}/modules.f90 ${headers}/mpif.h
+      ${copy_modules}
+      WORKING_DIRECTORY ${generated} DEPENDS ${generated}/modules.f90 ${header}
       COMMENT "Building the Fortran modules of the ${abi} ABI" VERBATIM)
     target_sources(${target} PRIVATE ${generated}/modules.o)
-    install(FILES ${modules} DESTINATION ${include_folder})
+    list(APPEND header ${modules})
+  endif()
+  if(include_folder)
+    install(FILES ${header} DESTINATION ${include_folder})
   endif()
 
   set_target_properties(${target} PROPERTIES
@@ -56,8 +63,14 @@ endfunction()
 shoal_fortran_library(mpifort_abi standard mpi_abi include lib mpifort_abi 1)
 shoal_fortran_library(mpifort_mpich mpich mpi_mpich include/shoal/mpich lib/shoal/mpich mpifort 12)
 
-# Debian's name for the same library.
-set(debian_name ${SHOAL_STAGE}/lib/shoal/mpich/libmpichfort.so.12)
-add_custom_command(TARGET mpifort_mpich POST_BUILD BYPRODUCTS ${debian_name}
-  COMMAND ${CMAKE_COMMAND} -E create_symlink libmpifort.so.12 ${debian_name} VERBATIM)
-install(FILES ${debian_name} DESTINATION lib/shoal/mpich)
+shoal_library_alias(mpifort_mpich lib/shoal/mpich libmpichfort.so.12)  # Debian's name
+
+# Only prebuilt programs use it, and they cannot load a sanitizer's build.
+if(NOT SHOAL_SANITIZE)
+  list(FILTER support EXCLUDE REGEX "/(sections|sentinels)\\.cpp$")
+  list(APPEND support openmpi/procedures.cpp openmpi/sentinels.cpp)
+  shoal_fortran_library(mpifort_openmpi openmpi mpi_openmpi "" lib/shoal/openmpi mpi_mpifh 40)
+  foreach(name usempi usempi_ignore_tkr usempif08)
+    shoal_library_alias(mpifort_openmpi lib/shoal/openmpi libmpi_${name}.so.40)
+  endforeach()
+endif()

@@ -2,6 +2,7 @@
 // destructor gives Fortran what the call has written.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <string>
 #include <type_traits>
@@ -16,7 +17,29 @@ inline void tell(int* ierror, int code) {
   if (ierror) *ierror = code;
 }
 
-// In each ABI, a handle's integer is its own value.
+#ifdef SHOAL_OPEN_MPI_ABI
+template <class Handle>
+Handle from_int(int value);
+#define SHOAL_CONVERSIONS(HANDLE, NAME) \
+  template <>                           \
+  inline HANDLE from_int(int value) {   \
+    return PMPI_##NAME##_f2c(value);    \
+  }                                     \
+  inline int to_int(HANDLE handle) { return PMPI_##NAME##_c2f(handle); }
+SHOAL_CONVERSIONS(MPI_Comm, Comm)
+SHOAL_CONVERSIONS(MPI_Datatype, Type)
+SHOAL_CONVERSIONS(MPI_Errhandler, Errhandler)
+SHOAL_CONVERSIONS(MPI_File, File)
+SHOAL_CONVERSIONS(MPI_Group, Group)
+SHOAL_CONVERSIONS(MPI_Info, Info)
+SHOAL_CONVERSIONS(MPI_Message, Message)
+SHOAL_CONVERSIONS(MPI_Op, Op)
+SHOAL_CONVERSIONS(MPI_Request, Request)
+SHOAL_CONVERSIONS(MPI_Session, Session)
+SHOAL_CONVERSIONS(MPI_Win, Win)
+#undef SHOAL_CONVERSIONS
+#else
+// A handle's integer is its own value.
 template <class Handle>
 Handle from_int(int value) {
   return (Handle)std::intptr_t{value};
@@ -25,6 +48,7 @@ template <class Handle>
 int to_int(Handle handle) {
   return static_cast<int>((std::intptr_t)handle);
 }
+#endif
 
 template <class Handle>
 class Handles {
@@ -95,7 +119,8 @@ class TextOutput {
  private:
   char* characters_;
   std::size_t length_;
-  char text_[MPI_MAX_LIBRARY_VERSION_STRING];  // no string of MPI's is longer
+  // No string of MPI's is longer.
+  char text_[std::max(MPI_MAX_LIBRARY_VERSION_STRING, MPI_MAX_PORT_NAME)];
 };
 
 // The room for a string, which in C includes the closing null.

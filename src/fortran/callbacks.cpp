@@ -73,7 +73,7 @@ constexpr std::array integer_keys{MPI_TAG_UB,          MPI_HOST,          MPI_IO
                                   MPI_WIN_MODEL};
 
 bool is_integer_key(int keyval) { return std::ranges::count(integer_keys, keyval) > 0; }
-bool is_predefined_key(int keyval) {
+[[maybe_unused]] bool is_predefined_key(int keyval) {
   return is_integer_key(keyval) || keyval == MPI_WIN_BASE || keyval == MPI_WIN_SIZE;
 }
 
@@ -138,8 +138,12 @@ MPI_Aint attribute_value(void* attribute, int keyval) {
 }
 
 int to_keyval(int keyval) {
+#ifdef SHOAL_OPEN_MPI_ABI
+  return keyval;
+#else
   return keyval > 0 && !is_predefined_key(keyval) && is_predefined_key(keyval - 1) ? keyval - 1
                                                                                    : keyval;
+#endif
 }
 
 int create_old_keyval(MPI_Copy_function* copy, MPI_Delete_function* erase, int* keyval, int state) {
@@ -156,6 +160,24 @@ int create_type_keyval(MPI_Type_copy_attr_function* copy, MPI_Type_delete_attr_f
 int create_win_keyval(MPI_Win_copy_attr_function* copy, MPI_Win_delete_attr_function* erase,
                       int* keyval, MPI_Aint state) {
   return create_keyval<MPI_Win, MPI_Aint>(MPI_Win_create_keyval, copy, erase, keyval, state);
+}
+
+int create_operator(MPI_User_function* function, int commute, MPI_Op* op) {
+  const int code = MPI_Op_create(function, commute, op);
+#ifdef SHOAL_OPEN_MPI_ABI
+  if (code != MPI_SUCCESS) return code;
+  MPII_Op_set_caller(
+      *op, [](void* in, void* inout, int* length, MPI_Datatype* type, Procedure own) {
+        int handle = to_int(*type);
+        reinterpret_cast<void (*)(void*, void*, int*, int*)>(own)(in, inout, length, &handle);
+      });
+#endif
+  return code;
+}
+
+// Open MPI has no large-count routines.
+int create_operator(MPI_User_function_c* function, int commute, MPI_Op* op) {
+  return MPI_Op_create_c(function, commute, op);
 }
 
 // The program's state is its variable, which it may go on using.

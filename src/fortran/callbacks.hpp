@@ -1,5 +1,4 @@
-// Attributes, and the callbacks that Fortran gives with a state. Operators and error handlers need
-// nothing: C passes them all by address, and a handle's integer is the first bytes of the handle.
+// Attributes, and the procedures that Fortran gives as callbacks.
 #pragma once
 
 #include "fortran/arguments.hpp"
@@ -37,6 +36,22 @@ int create_type_keyval(MPI_Type_copy_attr_function* copy, MPI_Type_delete_attr_f
                        int* keyval, MPI_Aint state);
 int create_win_keyval(MPI_Win_copy_attr_function* copy, MPI_Win_delete_attr_function* erase,
                       int* keyval, MPI_Aint state);
+// C passes these two all their arguments by address. So they need nothing where a handle's integer
+// is the first bytes of the handle, as it is in every ABI but Open MPI's.
+int create_operator(MPI_User_function* function, int commute, MPI_Op* op);
+int create_operator(MPI_User_function_c* function, int commute, MPI_Op* op);
+template <auto create, class Handle>
+int create_error_handler(void (*function)(Handle*, int*, ...), MPI_Errhandler* handler) {
+  const int code = create(function, handler);
+#ifdef SHOAL_OPEN_MPI_ABI
+  if (code != MPI_SUCCESS) return code;
+  MPII_Errhandler_set_caller(*handler, [](void* object, int* error_code, void (*own)()) {
+    int handle = to_int(*static_cast<Handle*>(object));
+    reinterpret_cast<void (*)(int*, int*)>(own)(&handle, error_code);
+  });
+#endif
+  return code;
+}
 int start_generalized(MPI_Grequest_query_function* query, MPI_Grequest_free_function* free,
                       MPI_Grequest_cancel_function* cancel, const MPI_Aint& state,
                       MPI_Request* request);

@@ -1,5 +1,6 @@
 // The constants that Fortran knows by their addresses: in the common blocks of mpif.h, and as
-// variables of mpi_f08. Their symbols are MPICH's, and a program may bring its own copies.
+// variables of mpi_f08. Their symbols are MPICH's or Open MPI's, and a program may bring its own
+// copies.
 #pragma once
 
 #include "fortran/symbols.hpp"

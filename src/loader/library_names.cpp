@@ -22,9 +22,9 @@ constexpr Name names[]{
 
     {"mpi", 12, Library::mpich_abi},
     {"mpi", 0, Library::mpich_abi},  // MVAPICH 4, and MPICH built from its repository
-    // Whoever opens this name finds out at run time which MPI it is, as mpi4py does.
-    {"mpi", no_version, Library::mpich_abi},
-    {"mpi", any_version, Library::open_mpi},
+    {"mpi", 40, Library::openmpi_abi},
+    {"mpi", no_version, Library::any_abi},
+    {"mpi", any_version, Library::other_abi},  // Open MPI before 3.0
     {"mpich", 12, Library::mpich_abi},
     {"mpich", no_version, Library::mpich_abi},
     {"mpich", any_version, Library::other_abi},
@@ -38,11 +38,24 @@ constexpr Name names[]{
     {"mpichcxx", any_version, Library::mpich_cxx},
     {"mpi_ilp64", any_version, Library::other_abi},
 
-    {"mpi_cxx", any_version, Library::open_mpi},
-    {"mpi_mpifh", any_version, Library::open_mpi},
-    {"mpi_usempi", any_version, Library::open_mpi},
-    {"mpi_usempi_ignore_tkr", any_version, Library::open_mpi},
-    {"mpi_usempif08", any_version, Library::open_mpi},
+    {"mpi_cxx", 40, Library::openmpi_cxx},
+    {"mpi_cxx", no_version, Library::openmpi_cxx},
+    {"mpi_cxx", any_version, Library::other_abi},
+    {"mpi_mpifh", 40, Library::openmpi_fortran},
+    {"mpi_mpifh", no_version, Library::openmpi_fortran},
+    {"mpi_mpifh", any_version, Library::other_abi},
+    {"mpi_usempi", 40, Library::openmpi_fortran},
+    {"mpi_usempi", no_version, Library::openmpi_fortran},
+    {"mpi_usempi", any_version, Library::other_abi},
+    {"mpi_usempi_ignore_tkr", 40, Library::openmpi_fortran},
+    {"mpi_usempi_ignore_tkr", no_version, Library::openmpi_fortran},
+    {"mpi_usempi_ignore_tkr", any_version, Library::other_abi},
+    {"mpi_usempif08", 40, Library::openmpi_fortran},
+    {"mpi_usempif08", no_version, Library::openmpi_fortran},
+    {"mpi_usempif08", any_version, Library::other_abi},
+    {"open-pal", any_version, Library::openmpi_internals},
+    {"open-rte", any_version, Library::openmpi_internals},
+    {"oshmem", any_version, Library::other_abi},
 };
 
 // `suffix` is what follows ".so".

@@ -10,7 +10,11 @@ enum class Library {
   mpich_abi,
   mpich_fortran,
   mpich_cxx,
-  open_mpi,
+  openmpi_abi,
+  openmpi_fortran,
+  openmpi_cxx,
+  openmpi_internals,
+  any_abi,
   other_abi,
 };
 

@@ -22,7 +22,7 @@ class Configuration:
     across_hosts: bool = False
     detaching: bool = False
     moving: bool = False
-    mpich_abi: bool = False
+    abi: str | None = None  # another than the standard one
 
 
 CONFIGURATIONS = {
@@ -32,7 +32,8 @@ CONFIGURATIONS = {
     "detach": Configuration(detaching=True),
     "tcp-detach": Configuration("tcp", detaching=True),
     "hosts-detach": Configuration(across_hosts=True, detaching=True),
-    "mpich": Configuration(mpich_abi=True),
+    "mpich": Configuration(abi="mpich"),
+    "openmpi": Configuration(abi="openmpi"),
     "move": Configuration(across_hosts=True, moving=True),
 }
 for name, newer in (("ofi", False), ("ofi2", True)):
@@ -50,7 +51,7 @@ class Test:
     environments: list[dict[str, str]] = field(default_factory=list)
     deadline: float = 60
     heavy: bool = False
-    standard_abi_only: bool = False
+    abis: list[str] = field(default_factory=lambda: ["mpich", "openmpi"])  # and the standard one
 
 
 @dataclass(frozen=True)
@@ -88,8 +89,8 @@ def read_test(source: Path) -> Test:
                     test.environments.append(parse_environment(words))
                 case ["deadline:", *seconds]:
                     test.deadline = float(" ".join(seconds))
-                case ["abi:", "standard"]:
-                    test.standard_abi_only = True
+                case ["abi:", "standard", *others]:
+                    test.abis = others
                 case ["heavy"]:
                     test.heavy = True
         except ValueError as error:
@@ -111,8 +112,7 @@ def default_configurations(test: Test) -> list[str]:
     if test.heavy:
         return ["shm", "tcp-detach"]
     return [name for name, configuration in CONFIGURATIONS.items()
-            if not (configuration.moving or configuration.transport == "ofi"
-                    or configuration.mpich_abi and test.standard_abi_only)]
+            if not (configuration.moving or configuration.transport == "ofi")]
 
 
 def default_ranks(test: Test, configuration: str) -> list[int]:
@@ -124,7 +124,7 @@ def default_ranks(test: Test, configuration: str) -> list[int]:
     several = [ranks for ranks in test.ranks if ranks > 1]
     if test.heavy or configuration == "tcp":
         return several[:1]
-    return [max(test.ranks)] if several or configuration in ("mpich", "move") else []
+    return [max(test.ranks)] if several or configuration in ("mpich", "openmpi", "move") else []
 
 
 def plan(
@@ -144,6 +144,8 @@ def plan(
         runs.append(Run(test, configuration, count, variables, run_seed))
 
     for configuration in configurations or default_configurations(test):
+        if CONFIGURATIONS[configuration].abi not in (None, *test.abis):
+            continue
         counts = ranks or default_ranks(test, configuration)
         for count in counts:
             add(configuration, count, environment or {})

@@ -36,7 +36,9 @@ class Runner:
 
     def launch_command(self, run: Run) -> list[jobs.Word]:
         configuration = CONFIGURATIONS[run.configuration]
-        program = f"{self.build}/tests/mpi/{run.test.name}" + ".mpich" * configuration.mpich_abi
+        program = f"{self.build}/tests/mpi/{run.test.name}"
+        if configuration.abi:
+            program += f".{configuration.abi}"
         if not configuration.across_hosts:
             return [*jobs.Mpiexec(self.build).command, "-n", run.ranks, program]
         # As even as can be, so that from four ranks on both transports are in use. A host with no

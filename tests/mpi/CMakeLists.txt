@@ -1,5 +1,6 @@
-# AREA/NAME.c becomes the programs AREA/NAME (standard ABI) and AREA/NAME.mpich, the targets
-# mpi_AREA_NAME and mpi_AREA, and the test mpi.AREA.NAME.
+# AREA/NAME.c becomes the programs AREA/NAME (standard ABI), AREA/NAME.mpich and AREA/NAME.openmpi,
+# the targets mpi_AREA_NAME and mpi_AREA, and the test mpi.AREA.NAME.
+
 # MPICH's own header and library, so that the tests reach Shoal as a prebuilt program does.
 pkg_check_modules(mpich REQUIRED mpich)
 find_library(MPICH_LIBRARY mpich HINTS ${mpich_LIBRARY_DIRS} REQUIRED)
@@ -13,7 +14,22 @@ target_link_libraries(check_mpich PUBLIC ${MPICH_LIBRARY})
 # GCC takes MPICH's MPI_STATUSES_IGNORE, which is the address 1, for an empty array.
 target_compile_options(check_mpich PUBLIC $<$<C_COMPILER_ID:GNU>:-Wno-stringop-overflow>)
 
-foreach(library check_standard check_mpich)
+# Open MPI's own header. It is of MPI 3.1, so a second one declares the rest, and the programs link
+# with Shoal's library.
+pkg_check_modules(openmpi REQUIRED ompi-c)
+set(newer ${CMAKE_CURRENT_BINARY_DIR}/openmpi_and_newer.h)
+set(ours ${SHOAL_STAGE}/include/shoal/openmpi/mpi.h)
+add_custom_command(OUTPUT ${newer}
+  COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/newer_than.py ${newer} ${ours}
+          ${CMAKE_C_COMPILER} ${openmpi_CFLAGS}
+  DEPENDS newer_than.py ${ours} generate_openmpi VERBATIM)
+add_library(check_openmpi STATIC check.c ${newer})
+set_target_properties(check_openmpi PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+target_include_directories(check_openmpi SYSTEM PUBLIC ${openmpi_INCLUDE_DIRS})
+target_compile_options(check_openmpi PUBLIC -D_GNU_SOURCE= -include ${newer})
+target_link_libraries(check_openmpi PUBLIC $<LINK_ONLY:mpi_openmpi>)
+
+foreach(library check_standard check_mpich check_openmpi)
   target_include_directories(${library} PUBLIC .)
   target_link_libraries(${library} PUBLIC m Threads::Threads)
 endforeach()
@@ -34,12 +50,14 @@ foreach(source IN LISTS sources)
   set(target mpi_${area}_${name})
   add_mpi_test_program(${target} ${source} check_standard ${name})
 
-  file(STRINGS ${source} standard_only REGEX "^// abi: standard$")
-  if(NOT standard_only)
-    add_mpi_test_program(${target}_mpich ${source} check_mpich ${name}.mpich)
-    set_target_properties(${target}_mpich PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
-    add_dependencies(${target} ${target}_mpich)
-  endif()
+  file(STRINGS ${source} only REGEX "^// abi: standard")
+  foreach(abi mpich openmpi)
+    if(NOT only OR only MATCHES ${abi})
+      add_mpi_test_program(${target}_${abi} ${source} check_${abi} ${name}.${abi})
+      set_target_properties(${target}_${abi} PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
+      add_dependencies(${target} ${target}_${abi})
+    endif()
+  endforeach()
 
   if(NOT TARGET mpi_${area})
     add_custom_target(mpi_${area})

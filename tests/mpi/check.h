@@ -6,7 +6,7 @@
 //   ranks: 1 2 5              the rank counts to run with (default: 2 3)
 //   env: NAME=VALUE ...       one more run with these variables; may be repeated
 //   deadline: 120             seconds for one run (default: 60)
-//   abi: standard             do not build it for MPICH's ABI too
+//   abi: standard openmpi     the ABIs to build it for (default: mpich too)
 //   heavy                     slow or large, so run in few configurations
 #pragma once
 

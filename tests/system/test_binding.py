@@ -12,6 +12,7 @@ from harness import jobs, sandbox
 ABIS = {
     "standard": ("include", "lib/libmpi_abi.so.1"),
     "mpich": ("include/shoal/mpich", "lib/shoal/mpich/libmpi.so.12"),
+    "openmpi": ("include/shoal/openmpi", "lib/shoal/openmpi/libmpi.so.40"),
 }
 PROTOTYPE = re.compile(r"^(?:int|double|MPI_\w+) (P?MPIX?_\w+)\([^;]*;", re.MULTILINE)
 STRICT = ["-Wall", "-Wextra", "-pedantic", "-Werror"]
@@ -37,7 +38,7 @@ def test_a_library_exports_what_its_header_declares_and_nothing_else(prefix, abi
     text = header(prefix, abi)
     functions = set(PROTOTYPE.findall(text))
     others = set(re.findall(r"^extern [^(\n]*?(\w+);", text, re.MULTILINE))
-    others |= set(re.findall(r"^(?:int|void) (MPI[RI]_\w+)", text, re.MULTILINE))
+    others |= set(re.findall(r"^(?:int|void) ((?:MPI[RI]|OMPI|ompi)_\w+)", text, re.MULTILINE))
     own_header = (prefix / ABIS[abi][0] / "shoal.h").read_text()
     others |= set(re.findall(r"^int (Shoal_\w+)", own_header, re.MULTILINE))
     assert {"MPI_Send", "PMPI_Iallreduce_c"} <= functions
@@ -54,9 +55,9 @@ def test_every_function_of_the_standard_is_there(prefix, debian_flags):
         return {name for name in PROTOTYPE.findall(text) if name.startswith("MPI_")}
 
     theirs = output("gcc", "-E", *debian_flags, "-", input="#include <mpi.h>\n")
-    standard, mpich = (functions(header(prefix, abi)) for abi in ABIS)
+    standard, mpich, openmpi = (functions(header(prefix, abi)) for abi in ABIS)
     assert len(functions(theirs)) > 600 and functions(theirs) - mpich == set()
-    assert len(standard) == 662 and standard - mpich == set()
+    assert len(standard) == 662 and standard - mpich == standard - openmpi == set()
 
 
 @pytest.mark.parametrize("abi", ABIS)

@@ -1,4 +1,4 @@
-"""Fortran's three interfaces: built with Shoal for each ABI, and prebuilt with Debian's MPICH."""
+"""Fortran's three interfaces: built with Shoal for each ABI, and prebuilt with Debian's MPIs."""
 
 import re
 from pathlib import Path
@@ -19,10 +19,11 @@ INTERFACES = {
 def build(prefix, sanitized, tmp_path):
     def build_with(abi, *words, **options):
         compiler = [prefix / "bin/mpifort", f"-mpi-abi={abi}"]
-        if abi == "prebuilt":
+        if abi.startswith("prebuilt"):
             if sanitized:
                 pytest.skip("prebuilt programs cannot load a sanitizer's build")
-            compiler = ["mpifort.mpich", "-fallow-argument-mismatch"]
+            compiler = ["mpifort.openmpi" if "openmpi" in abi else "mpifort.mpich",
+                        "-fallow-argument-mismatch"]
         jobs.run([*compiler, "-ffree-line-length-none", *words, "-o", "program"], cwd=tmp_path,
                  **options)
         return tmp_path / "program"
@@ -34,6 +35,14 @@ def build(prefix, sanitized, tmp_path):
 @pytest.mark.parametrize("abi", ["standard", "mpich", "prebuilt"])
 def test_a_program_runs(build, mpiexec, tmp_path, abi, interface):
     assert mpiexec("-n", 3, build(abi, *INTERFACES[interface]), cwd=tmp_path).stdout == "right\n"
+
+
+@pytest.mark.parametrize("interface", INTERFACES)
+def test_a_program_for_open_mpi_runs(build, mpiexec, tmp_path, interface):
+    """Its mpi_f08 has neither array sections nor large counts."""
+    words = [PROGRAMS / "fortran_f08_plain.F90"] if "f08" in interface else INTERFACES[interface]
+    program = build("prebuilt-openmpi", "-DOPEN_MPI", *words)
+    assert mpiexec("-n", 3, program, cwd=tmp_path, env={"LD_BIND_NOW": "1"}).stdout == "right\n"
 
 
 def test_under_random_moves(build, prefix, cluster, tmp_path):

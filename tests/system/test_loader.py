@@ -1,5 +1,7 @@
 """Programs built for another MPI run on Shoal, or are refused by name."""
 
+import re
+
 import pytest
 
 from harness import jobs, sandbox
@@ -65,11 +67,35 @@ def test_it_works_through_a_script_and_on_other_hosts(prefix, cluster, cc):
 
 def test_dlopen_gets_shoal_by_any_name_or_path(mpiexec, cc):
     opener = cc(OPENER)
-    for name in ["libmpi.so", "libmpi.so.12", "libmpi.so.0", "libmpi_abi.so",
+    for name in ["libmpi.so", "libmpi.so.12", "libmpi.so.0", "libmpi.so.40", "libmpi_abi.so",
                  "/a/libmpi_abi.so.1.0", f"{DEBIAN}/libmpi.so", f"{DEBIAN}/libmpich.so.12.2.2"]:
         assert mpiexec("-n", 1, opener, name).stdout == "Shoal\n", name
     for name in ["libmpi.so.bak", "libmpir.so.12", "/libmpi.so/libother.so"]:
         assert mpiexec("-n", 1, opener, name).stdout == "running alone\n", name
+
+
+def test_the_plain_name_gives_open_mpis_abi_to_whoever_counts_on_it(mpiexec, cc, tmp_path):
+    source = OPENER.replace('printf("%.5s\\n", version)', "puts(version)")
+    opener, linked = cc(source), cc(source, f"{DEBIAN}/libmpi.so.40", name="linked")
+    (tmp_path / "libmpi.so").symlink_to(f"{DEBIAN}/libmpi.so.40")
+    assert "(MPICH ABI)" in mpiexec("-n", 1, opener, "libmpi.so").stdout
+    assert "(Open MPI ABI)" in mpiexec("-n", 1, opener, tmp_path / "libmpi.so").stdout
+    assert "(Open MPI ABI)" in mpiexec("-n", 1, linked, "libmpi.so").stdout
+
+
+def test_no_library_of_open_mpi_is_loaded(prefix, mpiexec, cc):
+    names = "mpi_cxx mpi_usempif08 mpi_usempi_ignore_tkr mpi_mpifh mpi open-rte open-pal".split()
+    program = cc(WHICH_MPI, *(f"-l:lib{name}.so.40" for name in names), f"-Wl,-rpath,{DEBIAN}",
+                 compiler="mpicc.openmpi")
+    result = mpiexec("-n", 2, "-genv", "LD_DEBUG", "files", program)
+    assert result.stdout == "Shoal 2\n"
+    started = re.findall(r"calling init: (.*/lib(?:mpi|open-).*)", result.stderr)
+    assert set(started) == {f"{prefix}/lib/shoal/openmpi/lib{name}.so.40"
+                            for name in ("mpi", "mpi_cxx", "mpi_mpifh")}
+
+
+def test_open_mpis_own_tools_keep_their_libraries(mpiexec):
+    assert "Open RTE" in mpiexec("-n", 1, "orte-info").stdout
 
 
 def test_unused_fortran_and_cxx_libraries_do_no_harm_and_do_not_run(mpiexec, cc, library, tmp_path):
@@ -78,13 +104,10 @@ def test_unused_fortran_and_cxx_libraries_do_no_harm_and_do_not_run(mpiexec, cc,
     assert mpiexec("-n", 2, program).stdout == "Shoal 2\n"
 
 
-@pytest.mark.parametrize("name, cause", [
-    ("libmpi.so.40", "was built for Open MPI"),
-    ("libmpi.so.20", "was built for Open MPI"),
-    ("libmpi_mpifh.so.40", "was built for Open MPI"),
-    ("libmpi_abi.so.0", "was built for an MPI ABI that Shoal lacks"),
-])
-def test_another_abi_is_refused_by_name(mpiexec, cc, library, tmp_path, name, cause):
+@pytest.mark.parametrize("name", ["libmpi.so.20", "libmpi.so.80", "libmpi_mpifh.so.20",
+                                  "liboshmem.so.40", "libmpi_abi.so.0"])
+def test_another_abi_is_refused_by_name(mpiexec, cc, library, tmp_path, name):
+    cause = "was built for an MPI ABI that Shoal lacks"
     program = cc("int main() {}", library(name), f"-Wl,-rpath,{tmp_path}")
     assert f"{program} {cause} ({name})" in refusal(mpiexec, program)
     assert cause in refusal(mpiexec, cc(OPENER, name="opener"), tmp_path / name)

@@ -1,4 +1,4 @@
-"""Programs that others built for MPICH's ABI, unmodified."""
+"""Programs that others built for MPICH's ABI or Open MPI's, unmodified."""
 
 import re
 import shutil
@@ -9,7 +9,8 @@ import pytest
 from harness import jobs
 
 PROGRAMS = Path(__file__).parent / "programs"
-SCALAPACK = Path("/usr/lib/x86_64-linux-gnu/scalapack/mpich-tests")
+SCALAPACK = Path("/usr/lib/x86_64-linux-gnu/scalapack")
+FACADES = {"mpich": "mpich/libmpi.so.12", "openmpi": "openmpi/libmpi.so.40"}
 
 BENCHMARKS = {
     "PingPong", "PingPing", "Sendrecv", "Exchange", "Allreduce", "Reduce", "Reduce_local",
@@ -25,13 +26,13 @@ def run_on_shoal(prefix, sanitized, tmp_path):
     if sanitized:
         pytest.skip("prebuilt programs cannot load a sanitizer's build")
 
-    def run(mpiexec, ranks, *words, env=None, libraries=("libmpi.so.12",)):
+    def run(mpiexec, ranks, *words, env=None, library=FACADES["mpich"]):
         result = mpiexec("-genv", "LD_BIND_NOW", "1", "-genv", "LD_DEBUG", "libs",
                          "-genv", "LD_DEBUG_OUTPUT", tmp_path / "linker", *words,
                          cwd=tmp_path, env=env, deadline=240)
         log = "".join(path.read_text() for path in tmp_path.glob("linker.*"))
-        started = re.findall(r"calling init: (.*/lib(?:mpi|fabric|ucp)[^/\n]*)\n", log)
-        assert started == [f"{prefix}/lib/shoal/mpich/{name}" for name in libraries] * ranks
+        started = re.findall(r"calling init: (.*/lib(?:mpi|open-|fabric|ucp)[^/\n]*)\n", log)
+        assert started == [f"{prefix}/lib/shoal/{library}"] * ranks
         return result
 
     return run
@@ -76,11 +77,13 @@ def test_the_other_parts_of_imb_finish(run_on_shoal, mpiexec, imb, name, words, 
     assert len(set(re.findall(r"# Benchmarking (\w+)", output))) >= benchmarks
 
 
-@pytest.mark.parametrize("driver", ["xdqr", "xcinv", "xshrd"])
-def test_scalapack(run_on_shoal, mpiexec, tmp_path, driver):
-    for data in SCALAPACK.glob("*.dat"):
+@pytest.mark.parametrize("abi, driver", [("mpich", "xdqr"), ("mpich", "xcinv"), ("mpich", "xshrd"),
+                                         ("openmpi", "xdqr")])
+def test_scalapack(run_on_shoal, mpiexec, tmp_path, abi, driver):
+    folder = SCALAPACK / f"{abi}-tests"
+    for data in folder.glob("*.dat"):
         shutil.copy(data, tmp_path)
-    output = run_on_shoal(mpiexec, 4, "-n", 4, SCALAPACK / driver).stdout
+    output = run_on_shoal(mpiexec, 4, "-n", 4, folder / driver, library=FACADES[abi]).stdout
     passed = re.findall(r"(\d+) tests completed and passed", output)
     failed = re.findall(r"(\d+) tests completed and failed", output)
     assert passed and min(map(int, passed)) > 0 and set(failed) == {"0"}
@@ -91,7 +94,13 @@ def test_mpi4py(run_on_shoal, mpiexec, imb):
     assert run_on_shoal(mpiexec, 3, "-n", 3, imb.with_name("python"), script).stdout == "right\n"
 
 
-def test_the_cxx_classes_of_mpich(sanitized, mpiexec, tmp_path):
+def test_debians_mpi4py(run_on_shoal, mpiexec):
+    words = ["/usr/bin/python3", PROGRAMS / "with_mpi4py.py"]
+    assert run_on_shoal(mpiexec, 3, "-n", 3, *words, library=FACADES["openmpi"]).stdout == "right\n"
+
+
+@pytest.mark.parametrize("abi", FACADES)
+def test_the_cxx_classes(sanitized, mpiexec, tmp_path, abi):
     if sanitized:
         pytest.skip("prebuilt programs cannot load a sanitizer's build")
     source = """
@@ -128,7 +137,7 @@ def test_the_cxx_classes_of_mpich(sanitized, mpiexec, tmp_path):
           std::printf("%.5s %d %d %d %d\\n", version, sum, deleted, heard, thrown);
           MPI::Finalize();
         }"""
-    jobs.run(["mpicxx.mpich", "-xc++", "-", "-o", tmp_path / "classes"], input=source)
+    jobs.run([f"mpicxx.{abi}", "-xc++", "-", "-o", tmp_path / "classes"], input=source)
     assert mpiexec("-n", 2, tmp_path / "classes").stdout == "Shoal 14 14 10 1\n" * 2
 
 

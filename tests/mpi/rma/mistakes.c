@@ -28,7 +28,7 @@ static void bad_calls(Window* window) {
   CHECK_CLASS(MPI_Win_complete(win), MPI_ERR_RMA_SYNC);
   CHECK_CLASS(MPI_Win_wait(win), MPI_ERR_RMA_SYNC);
   CHECK_CLASS(MPI_Win_lock(7, other, 0, win), MPI_ERR_LOCKTYPE);
-  CHECK_CLASS(MPI_Win_lock(MPI_LOCK_SHARED, other, 1, win), MPI_ERR_ASSERT);
+  CHECK_CLASS(MPI_Win_lock(MPI_LOCK_SHARED, other, 1 << 20, win), MPI_ERR_ASSERT);
   CHECK_CLASS(MPI_Win_lock(MPI_LOCK_SHARED, world_size(), 0, win), MPI_ERR_RANK);
 
   CHECK_OK(MPI_Win_lock(MPI_LOCK_SHARED, other, 0, win));

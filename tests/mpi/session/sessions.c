@@ -1,6 +1,6 @@
 // Sessions before, beside and after the world model, and communicators made from their groups.
 // ranks: 1 4
-// abi: standard
+// abi: standard openmpi
 #include "check.h"
 
 static int heard = 0;

@@ -84,10 +84,15 @@ contains
     call MPI_Info_set(info, ' key ', ' a b   ', e)
     value = 'xxxxxxxx'
     length = 8
+#ifdef OPEN_MPI
+    call MPI_Info_get(info, 'key', length, value, found, e)
+    CHECK(found .and. value == 'a b')
+#else
     call MPI_Info_get_string(info, 'other', length, value, found, e)
     CHECK(.not. found .and. value == 'xxxxxxxx' .and. length == 8)
     call MPI_Info_get_string(info, 'key', length, value, found, e)
     CHECK(found .and. value == 'a b' .and. length == 3)
+#endif
     call MPI_Info_free(info, e)
   end subroutine
 

@@ -2,6 +2,7 @@
 
 from array import array
 
+import mpi4py
 from mpi4py import MPI
 
 world = MPI.COMM_WORLD
@@ -23,10 +24,11 @@ file.Close()
 with open("letters") as letters:
     assert letters.read() == "abcdefgh"[:world.size]
 
-session = MPI.Session.Init()
-comm = MPI.Intracomm.Create_from_group(session.Create_group("mpi://WORLD"))
-assert comm.allreduce(1) == world.size
-comm.Free()
-session.Finalize()
+if not mpi4py.__version__.startswith("3."):
+    session = MPI.Session.Init()
+    comm = MPI.Intracomm.Create_from_group(session.Create_group("mpi://WORLD"))
+    assert comm.allreduce(1) == world.size
+    comm.Free()
+    session.Finalize()
 if world.rank == 0:
     print("right")

@@ -38,6 +38,7 @@ TEST(CompilerWrapper, AnswersQueries) {
   EXPECT_EQ(wrapped("-show -c a.c -DA=\"$b\""), "cc -I/p/include -c a.c \"-DA=\\\"\\$b\\\"\"");
   EXPECT_EQ(wrapped("-compile-info"), "cc -I/p/include");
   EXPECT_EQ(wrapped("--showme:compile -mpi-abi=mpich"), "-I/p/include/shoal/mpich");
+  EXPECT_EQ(wrapped("--showme:libdirs -mpi-abi=openmpi"), "/p/lib/shoal/openmpi");
   EXPECT_EQ(wrapped("-showme:link", {}, Language::c, "/a b"),
             "-L\"/a b/lib\" -Wl,\"-rpath,/a b/lib\" -lmpi_abi");
   EXPECT_THROW(wrapped("-mpi-abi=lam a.c"), Error);
