@@ -35,7 +35,7 @@ void store_cpu_baseline(Settings& settings, std::string_view value) {
   settings.cpu_baseline = static_cast<int>(name - names.begin());
 }
 
-constexpr std::array<SettingInfo, 20> table{{
+constexpr std::array<SettingInfo, 21> table{{
     {"SHOAL_TRANSPORTS", nullptr, "shm,tcp,ofi",
      "The transports allowed. `ofi` comes before `tcp` where there is an RDMA device. Either "
      "alone is used even within a host.",
@@ -89,6 +89,11 @@ constexpr std::array<SettingInfo, 20> table{{
      "ever.",
      [](Settings& settings, std::string_view value) {
        settings.connect_timeout_s = parse_number(value, 0, UINT32_MAX);
+     }},
+    {"SHOAL_DEADLOCK_CHECK", nullptr, "2",
+     "Seconds between the looks that `mpiexec` takes for a deadlock. With 0 it takes none.",
+     [](Settings& settings, std::string_view value) {
+       settings.deadlock_check = std::chrono::seconds(parse_number(value, 0, 1'000'000));
      }},
     {"SHOAL_NAME_FOLDER", nullptr, "",
      "Where `mpiexec` keeps the names of `MPI_Publish_name` for the user's other jobs. By default "

@@ -25,10 +25,11 @@ struct Settings {
   std::uint64_t pool_bytes_max = 0;
   std::chrono::seconds operation_timeout{};
   std::chrono::seconds start_timeout{};
-  std::uint32_t connect_timeout_s = 0;  // 0: for ever
-  std::string name_folder = {};         // empty: the default
-  std::string job_folder = {};          // empty: the default
-  std::uint32_t launch_fanout = 0;      // 0: no tree
+  std::chrono::seconds deadlock_check{};  // 0: never
+  std::uint32_t connect_timeout_s = 0;    // 0: for ever
+  std::string name_folder = {};           // empty: the default
+  std::string job_folder = {};            // empty: the default
+  std::uint32_t launch_fanout = 0;        // 0: no tree
   bool run_alone = false;
   bool live_copy = false;
   bool keep_shared_together = false;

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <emmintrin.h>
+#include <ucontext.h>
 
 #include <algorithm>
 #include <cstddef>
@@ -33,6 +34,17 @@ inline void copy_past_caches(std::byte* to, const std::byte* from, std::size_t b
   }
   std::memcpy(to, from, bytes);
   _mm_sfence();
+}
+
+inline std::uintptr_t interrupted_place(const ucontext_t& context) {
+  return context.uc_mcontext.gregs[REG_RIP];
+}
+
+// For a thread that has only just made a call: puts it back within the calling instruction.
+inline void undo_call(ucontext_t& context) {
+  greg_t* const registers = context.uc_mcontext.gregs;
+  registers[REG_RIP] = *reinterpret_cast<const greg_t*>(registers[REG_RSP]) - 1;
+  registers[REG_RSP] += sizeof(greg_t);
 }
 
 }  // namespace shoal::machine

@@ -34,7 +34,7 @@ set_target_properties(shoal_cli PROPERTIES SOURCES "${sources}")
 
 shoal_command(mpiexec mpirun mpiexec_main.cpp)
 target_link_libraries(mpiexec PRIVATE shoal_cli)
-add_dependencies(mpiexec shoal-daemon shoal-loader shoal-shim)
+add_dependencies(mpiexec shoal-daemon shoal-lines shoal-loader shoal-shim)
 
 file(GLOB sources CONFIGURE_DEPENDS shoal/*.cpp)
 shoal_command(shoal "" ${sources})

@@ -119,7 +119,7 @@ struct Dismiss {
 
 using Order = std::variant<Prepare, Start, Location, Release, Input, OutputTaken, Signal, End,
                            LetFinish, StepFor, VerdictFor, Inquiry, TransitOrder, Launch, Install,
-                           Relieve, Dismiss, JobLost>;
+                           Relieve, Dismiss, JobLost, Question>;
 
 // From a daemon. It also passes on Lookup and Watch, and Publish as a Location.
 
@@ -210,7 +210,7 @@ struct Done {};
 using Report = std::variant<Prepared, Joined, Location, Lookup, BeganFinishing, Finalized, Aborted,
                             Vanished, Exited, Output, InputTaken, Remark, Trouble, Leaving, Done,
                             Withdrawn, Petitioned, StepDoneBy, StandingOf, TransitReport, Reseated,
-                            Launched, Relieved, Evicted, Watch>;
+                            Launched, Relieved, Evicted, Watch, StatementOf, CrashOf>;
 
 struct ToDaemon {
   HostId host{};

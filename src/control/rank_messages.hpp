@@ -14,6 +14,7 @@
 #include "base/ids.hpp"
 #include "base/netmask.hpp"
 #include "base/secret.hpp"
+#include "control/explanations.hpp"
 #include "control/operations.hpp"
 
 namespace shoal::control {
@@ -67,7 +68,7 @@ struct Watch {
 };
 
 using FromRank = std::variant<Join, Publish, Lookup, Finalize, Abort, Finishing, Withdraw, Petition,
-                              StepDone, Standing, Watch>;
+                              StepDone, Standing, Watch, Statement, Crash>;
 
 // To a rank.
 
@@ -148,7 +149,7 @@ struct JobEnds {
 };
 
 using ToRank = std::variant<Admitted, Refused, Location, Released, AllFinishing, Arrived,
-                            Neighbourhood, Step, Verdict, Inquiry, JobLost, JobEnds>;
+                            Neighbourhood, Step, Verdict, Inquiry, JobLost, JobEnds, Question>;
 
 // On the socket each message is a 32-bit little-endian length and that many bytes: see archive.hpp.
 inline constexpr std::size_t message_bytes_max = 64 << 20;

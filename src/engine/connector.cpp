@@ -233,6 +233,7 @@ void Connector::drop_calls(Peer& peer, const Call* kept) {
 void Connector::on_established(Peer& peer, std::unique_ptr<transport::Channel> channel) {
   peer.link.channel = std::move(channel);
   peer.link.state = State::attached;
+  peer.out.frames = peer.in.frames = 0;
   peer.link.shared_attachment = peer.link.channel->shares_memory() ? ++attachments_ : 0;
   core_.flow.open_account(peer);
   core_.sender.schedule(peer);

@@ -9,6 +9,7 @@
 #include <cstdint>
 #include <functional>
 #include <optional>
+#include <vector>
 
 #include "base/clock.hpp"
 #include "base/ids.hpp"
@@ -28,6 +29,16 @@ class Core;
 // A message that has arrived, or been announced, and that no receive has matched.
 struct Message;
 
+// What a wait is for, where its transfers are not on the waiting thread's stack.
+class Awaited {
+ public:
+  // The whole objects that observe them.
+  virtual std::vector<const void*> observers() const = 0;
+
+ protected:
+  ~Awaited() = default;
+};
+
 // How long one wait has gone without progress.
 struct Lull {
   void restart() {
@@ -38,6 +49,7 @@ struct Lull {
   std::uint32_t spins = 0;
   Instant since;
   bool thorough = false;  // this wait has once been idle for long
+  const Awaited* awaited = nullptr;
 };
 
 class Engine {
@@ -101,6 +113,17 @@ class Engine {
   template <class Condition>
   void wait_until(Condition done) {
     for (Lull lull; !done();) wait_step(lull);
+  }
+  // The same, for one that can say what it waits for, as an Awaited that is made from `subject`.
+  template <class AwaitedKind, class Subject, class Condition>
+  void wait_for(Subject& subject, Condition done) {
+    if (done()) return;
+    const AwaitedKind awaited(subject);
+    Lull lull;
+    lull.awaited = &awaited;
+    do {
+      wait_step(lull);
+    } while (!done());
   }
   void wait(const Transfer& transfer) {
     wait_until([&] { return transfer.done(); });

@@ -134,8 +134,7 @@ Instant FlowControl::run_valve(Instant now, bool program_waited) {
 }
 
 void FlowControl::open_valve(const Peer& peer) {
-  // If it is the maximum that stops the peer, the peer waits.
-  if (within_budget(peer) || budget_bytes_ >= committed_bytes_max_) return;
+  if (!valve_can_help(peer)) return;
   // Credit that was out may have carried the stored bytes past the budget.
   budget_bytes_ = std::min(std::max(budget_bytes_ + tuning_.budget_bytes, stored_bytes_ + 1),
                            committed_bytes_max_);

@@ -47,6 +47,10 @@ class FlowControl {
   Instant run_valve(Instant now, bool program_waited);
   void close_valve_if_drained();
 
+  // If not, it is the maximum that stops the peer, and the peer waits.
+  bool valve_can_help(const Peer& peer) const {
+    return !within_budget(peer) && budget_bytes_ < committed_bytes_max_;
+  }
   bool has_hungry_peers() const { return !hungry_.empty(); }
   Count stored_bytes() const { return stored_bytes_; }
   Count committed_bytes() const { return committed_bytes_; }

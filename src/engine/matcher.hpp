@@ -46,6 +46,12 @@ class PostedReceives {
 
   void remove(Transfer& receive);
   std::vector<Transfer*> posted_for(const Peer& peer);
+  template <class Action>
+  void for_each(Action action) {
+    for (List<Transfer>* list : {&indexed_, &recent_}) {
+      for (Transfer& receive : *list) action(receive);
+    }
+  }
   void give_back_memory() { table_.give_back_memory(); }
 
  private:

@@ -22,6 +22,7 @@ struct Outbox {
   // The channel, while it is attached and nothing waits to be written: a send may go straight in.
   transport::Channel* clear_channel = nullptr;
   Count credit_bytes = 0;
+  std::uint64_t frames = 0;  // begun on this channel
 
   std::vector<Frame> control;  // from `control_sent` on
   std::size_t control_sent = 0;
@@ -42,6 +43,7 @@ struct Inbox {
   Count body_left = 0;
   Transfer* target = nullptr;
   Message* unmatched = nullptr;
+  std::uint64_t frames = 0;  // begun on this channel
   std::size_t head_filled = 0;
   std::array<std::byte, sizeof(Frame)> head{};
 

@@ -100,6 +100,7 @@ std::optional<Status> Receiver::probe(Peer* from, Envelope envelope) {
   const Message* message = unmatched_.find(envelope);
   probing_ = message == nullptr;
   if (message) return Status{message->envelope.source, message->envelope.tag, message->bytes};
+  probed_ = envelope;
   if (from && from->link.state == Link::State::lost) {
     return Status{envelope.source, envelope.tag, 0, ErrorClass::proc_failed};
   }
@@ -343,6 +344,7 @@ inline void Receiver::on_eager(Peer& from, const Frame& frame) {
 }
 
 inline void Receiver::on_frame(Peer& from, const Frame& frame) {
+  ++from.in.frames;
   if (frame.credit_units != 0) {
     from.out.credit_bytes += frame.credit_units * credit_unit_bytes;
     if (!from.out.queued.empty()) core_.sender.schedule(from);

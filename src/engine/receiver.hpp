@@ -52,6 +52,14 @@ class Receiver final : Observer {
   void on_stalled(Peer& from);
   Count message_count() const { return message_count_; }
   std::uint32_t wildcard_receives() const { return wildcard_receives_; }
+  template <class Action>
+  void for_each_posted(Action action) {
+    posted_.for_each(action);
+  }
+  List<Message, Arrival>& unmatched() { return unmatched_.all(); }
+  std::optional<Envelope> failed_probe() const {
+    return probing_ ? std::optional(probed_) : std::nullopt;
+  }
   ReceivePool& pool() { return pool_; }
 
  private:
@@ -86,6 +94,7 @@ class Receiver final : Observer {
   std::size_t spare_count_ = 0;
   std::uint32_t wildcard_receives_ = 0;
   bool probing_ = false;  // a probe has found nothing, and none has found anything since
+  Envelope probed_;
 };
 
 }  // namespace shoal::engine

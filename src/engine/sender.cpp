@@ -20,6 +20,7 @@ bool Sender::try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffe
                     .envelope = envelope,
                     .bytes = bytes};
   if (!channel->write_whole(&frame, {buffer.first_byte(), std::size_t(bytes)})) return false;
+  ++to.out.frames;
   to.account.units_owed = 0;
   to.out.credit_bytes -= cost;
   core_.after_queueing();
@@ -225,6 +226,7 @@ Sender::Step Sender::write_announcement(Peer& peer, Transfer& transfer) {
 Sender::Step Sender::write_head(Peer& peer, Frame frame) {
   frame.credit_units = peer.account.units_owed;
   if (!peer.link.channel->write_whole(&frame, {})) return Step::blocked;
+  ++peer.out.frames;
   peer.account.units_owed = 0;
   return Step::wrote;
 }
@@ -251,6 +253,7 @@ Sender::Step Sender::write_body(Peer& peer, const Frame* head, Transfer& transfe
     channel.commit(room.size());
   }
   if (head) {
+    ++peer.out.frames;
     peer.account.units_owed = 0;
     if (head->kind == FrameKind::eager) peer.out.credit_bytes -= cost_of(head->bytes);
     transfer.stage = Transfer::Stage::streaming;

@@ -67,6 +67,8 @@ void Waiter::advance() { empty_polls_ = make_progress(Effort::thorough) ? 0 : em
 
 void Waiter::give_way() {
   if (empty_polls_ == 0) return;
+  if (hearing_) [[unlikely]]
+    hearing_->testify(nullptr);
   const bool shares_core = crowding_ != Crowding::none || yielding_threads_ > 0;
   if (shares_core || gate_.contended() || empty_polls_ % empty_polls_per_yield == 0) yield();
 }
@@ -86,6 +88,7 @@ void Waiter::wait_step(Lull& lull) {
   if (gate_.contended()) [[unlikely]]
     return yield();
   if (spinning && ++lull.spins % spins_per_clock_reading != 0) return;
+  if (hearing_ && hearing_->testify(&lull)) return;
 
   const Instant now = Clock::now();
   if (lull.since == Instant{}) lull.since = now;
@@ -94,7 +97,7 @@ void Waiter::wait_step(Lull& lull) {
   lull.spins = done_spinning;
   lull.thorough |= now - lull.since >= patience.choosing;
   if (now - lull.since < patience.yielding) return yield();
-  sleep();
+  sleep(lull);
   lull.restart();
 }
 
@@ -117,17 +120,32 @@ bool Waiter::prepare_to_sleep() {
   return true;
 }
 
-void Waiter::sleep() {
+void Waiter::sleep(const Lull& lull) {
   if (!prepare_to_sleep()) return;
-  const std::uint32_t count = wake_count_.load(std::memory_order_relaxed);
-  const Left outside(gate_);
-  while (wake_count_.load(std::memory_order_relaxed) == count) futex_wait(wake_count_, count);
+  ++sleepers_;
+  for (const std::uint32_t wakings = wakings_; wakings_ == wakings;) {
+    if (hearing_ && hearing_->testify(&lull)) continue;
+    const std::uint32_t count = rousings_.load(std::memory_order_relaxed);
+    const Left outside(gate_);
+    while (rousings_.load(std::memory_order_relaxed) == count) futex_wait(rousings_, count);
+  }
 }
 
 void Waiter::wake() {
   has_sleepers_ = false;
-  wake_count_.fetch_add(1, std::memory_order_relaxed);
-  futex_wake(wake_count_);
+  sleepers_ = 0;
+  ++wakings_;
+  rouse();
+}
+
+void Waiter::rouse() {
+  rousings_.fetch_add(1, std::memory_order_relaxed);
+  futex_wake(rousings_);
+}
+
+void Waiter::set_hearing(Hearing* hearing) {
+  hearing_ = hearing;
+  if (hearing && has_sleepers_) rouse();
 }
 
 void Waiter::defer(ProgramTask& task) {

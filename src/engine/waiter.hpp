@@ -18,6 +18,17 @@ enum class Crowding : std::uint8_t {
   throttled,  // a quota on CPU time: even yielding uses it up, so sleep early
 };
 
+// Asks threads what they wait for.
+class Hearing {
+ public:
+  // Runs on each thread that waits, or with no `lull` polls, again and again. If it returns true,
+  // it has let go of the gate.
+  virtual bool testify(const Lull* lull) = 0;
+
+ protected:
+  ~Hearing() = default;
+};
+
 class Waiter {
  public:
   Waiter(Core& core, Gate& gate, Crowding crowding);
@@ -38,6 +49,10 @@ class Waiter {
       wake();
   }
   bool has_sleepers() const { return has_sleepers_; }
+  std::size_t sleepers() const { return sleepers_; }
+  std::uint32_t wakings() const { return wakings_; }
+  // Or null. Sleepers testify too, and do not count as woken by it.
+  void set_hearing(Hearing* hearing);
 
   // Rises while the program waits or polls. It may be read without the gate.
   std::uint32_t activity() const { return activity_.load(std::memory_order_relaxed); }
@@ -47,18 +62,22 @@ class Waiter {
   bool or_end_job(Work work);
   bool make_progress(transport::Effort effort);
   void yield();
-  void sleep();
+  void sleep(const Lull& lull);
   void wake();
+  void rouse();
 
   Core& core_;
   Gate& gate_;
   Crowding crowding_;
   std::atomic<std::uint32_t> activity_ = 0;
-  std::atomic<std::uint32_t> wake_count_ = 0;  // the futex that sleepers wait on
+  std::atomic<std::uint32_t> rousings_ = 0;  // the futex that sleepers wait on
+  std::uint32_t wakings_ = 0;
+  std::uint32_t sleepers_ = 0;
   bool has_sleepers_ = false;
   std::uint32_t yielding_threads_ = 0;
   std::uint32_t empty_polls_ = 0;
   List<ProgramTask> tasks_;
+  Hearing* hearing_ = nullptr;
 };
 
 }  // namespace shoal::engine

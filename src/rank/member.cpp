@@ -74,6 +74,7 @@ Member::Member(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk, vo
       participant_(core_, *this, settings_.operation_timeout),
       imaging_(settings_, *network_, participant_, bell_),
       callbacks_("shoal-callbacks", bell_) {
+  if (daemon_) crash_handler_.emplace(daemon_->descriptor());
   suit(admission_.neighbourhood);
   instance_.host = admission_.host;
   if (admission_.origin == control::Origin::replacement) {
@@ -187,7 +188,9 @@ control::Outcome Member::ask(control::Wish wish) {
   const std::uint64_t ticket = desk_.submit(std::move(wish));
   send_petitions();
   std::optional<control::Outcome> outcome;
+  ++threads_asking_;
   engine_.wait_until([&] { return (outcome = desk_.collect(ticket)).has_value(); });
+  --threads_asking_;
   return std::move(outcome.value());
 }
 
@@ -301,6 +304,8 @@ void Member::on_message(control::ToRank& message) {
     control::Standing standing = core_.standing();
     standing.inquiry = inquiry->number;
     report(standing);
+  } else if (const auto* question = std::get_if<control::Question>(&message)) {
+    report(witness_.answer(*question, threads_asking_ > 0 || all_finishing_));
   } else {
     all_finishing_ |= std::holds_alternative<control::AllFinishing>(message);
     released_ |= std::holds_alternative<control::Released>(message);

@@ -5,6 +5,8 @@
 #include "mpi/instance.hpp"
 #include "rank/control_thread.hpp"
 #include "rank/imaging.hpp"
+#include "rank/witness/crash_handler.hpp"
+#include "rank/witness/witness.hpp"
 #include "transport/host_network.hpp"
 
 namespace shoal::rank {
@@ -93,6 +95,9 @@ class Member final : engine::Surroundings,
   Participant participant_;
   Imaging imaging_;
   Errands callbacks_;
+  Witness witness_{core_, instance_};
+  std::optional<CrashHandler> crash_handler_;
+  std::uint32_t threads_asking_ = 0;
   std::uint64_t checkpoint_ticket_ = 0;
   std::uint64_t restart_ticket_ = 0;  // the same, while a restart owes it an answer
   std::string_view state_to_hand_over_;

@@ -9,3 +9,9 @@ add_executable(shoal-daemon daemon_main.cpp)
 target_link_libraries(shoal-daemon PRIVATE shoal_runtime)
 set_target_properties(shoal-daemon PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SHOAL_STAGE}/libexec)
 install(TARGETS shoal-daemon RUNTIME DESTINATION libexec)
+
+# In lib/shoal, so that a checkpoint carries it.
+add_executable(shoal-lines explain/lines_main.cpp)
+target_link_libraries(shoal-lines PRIVATE shoal_base PkgConfig::libdw)
+set_target_properties(shoal-lines PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${SHOAL_STAGE}/lib/shoal)
+install(TARGETS shoal-lines RUNTIME DESTINATION lib/shoal)

@@ -20,6 +20,8 @@
 #include "runtime/coordinator/loans.hpp"
 #include "runtime/coordinator/standing_orders.hpp"
 #include "runtime/embassy/embassy.hpp"
+#include "runtime/explain/crash_reports.hpp"
+#include "runtime/explain/investigator.hpp"
 #include "runtime/host_plan.hpp"
 #include "runtime/io/child.hpp"
 
@@ -124,14 +126,8 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   int run() {
     loop_.on_signals(signals_to_catch(spec_.checkpoints.signal),
                      [this](int signal) { on_signal(signal); });
-    if (spec_.timeout) {
-      timeout_.set(*spec_.timeout, [this] {
-        cut_short(Job::timeout_status);
-        job_.time_out();
-        advance();
-      });
-    }
-    commands_ = CommandServer::create(loop_, spec_, job_, loans_);
+    if (spec_.timeout) timeout_.set(*spec_.timeout, [this] { time_out(); });
+    commands_ = CommandServer::create(loop_, spec_, job_, loans_, &investigator_);
     const FarDoor far_door(
         loop_, spec_, settings_,
         [this](Fd socket, const Secret& key) { commands_->admit(std::move(socket), key); },
@@ -181,9 +177,7 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
     if (separate_errors_) separate_errors_->forget(index);
     if (!control::is_candidate(index)) embassy_.rank_gone(index);
   }
-  void tell_user(const std::string& message) override {
-    errors().add_message("mpiexec: " + message);
-  }
+  void tell_user(const std::string& message) override { crashes_.tell(message); }
 
   void hold_input(std::uint32_t index) override {
     if (job_.roster().ranks[index].role.reads_input) input_.hold();
@@ -244,9 +238,13 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
           .add(*output, candidate ? candidate->label : output->index);
     } else if (const auto* taken = std::get_if<control::InputTaken>(&report)) {
       input_.taken(host, taken->wanted);
+    } else if (const auto* statement = std::get_if<control::StatementOf>(&report)) {
+      investigator_.hear(*statement);
     } else if (!embassy_.handle(host, report)) {
       if (std::holds_alternative<control::Done>(report)) input_.forget(host);
+      crashes_.notice(report);
       job_.handle(host, report);
+      crashes_.handled();
       const auto* const prepared = std::get_if<control::Prepared>(&report);
       if (prepared && plan_.adopts) adoption_.value().note_socket(host, prepared->socket);
     }
@@ -316,6 +314,31 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
     advance();
   }
 
+  void time_out() {
+    const auto end_job = [this] {
+      cut_short(Job::timeout_status);
+      job_.time_out();
+      advance();
+    };
+    const bool uses_mpi = std::ranges::any_of(job_.roster().ranks, &Roster::Rank::joined);
+    if (!job_.running() || job_.ending() || !uses_mpi) return end_job();
+    owes_explanation_ = true;
+    investigator_.explain(
+        [this](const Explanation& explanation) {
+          if (job_.exit_status() == Job::timeout_status) tell_user(explanation.words());
+          owes_explanation_ = false;
+          advance();
+        },
+        end_job);
+  }
+
+  void tell_of_deadlock(const Explanation& explanation) {
+    if (job_.ending()) return;
+    tell_user(explanation.words() + "\n  It is left running, for a debugger or `shoal why`.");
+    const bool has_cause = !explanation.findings.empty();
+    happened({"deadlocked", has_cause ? explanation.findings[0].words : explanation.verdict});
+  }
+
   // A reader that has stalled is otherwise waited for without limit, as any program would.
   void cut_short(int status) {
     cut_short_status_ = status;
@@ -331,7 +354,8 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
     embassy_.advance();
     if (phase_ == Phase::starting && job_.running()) begin_running();
     if (phase_ < Phase::ending && job_.ending()) begin_ending();
-    if (phase_ < Phase::tidying && job_.over()) begin_tidying();
+    const bool has_more_to_say = owes_explanation_ || !crashes_.idle();
+    if (phase_ < Phase::tidying && job_.over() && !has_more_to_say) begin_tidying();
     if (phase_ != Phase::tidying || fleet_.launchers_running() || !all_written()) return;
     if (checkpoints_.idle() || out_of_patience_) loop_.stop();
   }
@@ -386,6 +410,17 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   Embassy embassy_;
   CheckpointDesk checkpoints_{loop_, [this](const Stored& result) { stored(result); }};
   Loans loans_{loop_, job_, job_.roster(), spec_.launcher.grant, *this};
+  PlaceFinder places_{loop_};
+  CrashReports crashes_{
+      places_, [this](const std::string& message) { errors().add_message("mpiexec: " + message); },
+      [this] { advance(); }};
+  Investigator investigator_{
+      loop_,
+      job_,
+      places_,
+      settings_.deadlock_check,
+      [this](HostId host, const control::Order& order) { send(host, order); },
+      [this](const Explanation& found) { tell_of_deadlock(found); }};
   std::unique_ptr<CommandServer> commands_;
   Fleet fleet_;
   std::optional<AdoptionPipe> adoption_;
@@ -397,6 +432,7 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   Timer phase_deadline_{loop_};
   Timer reader_deadline_{loop_};
   Phase phase_ = Phase::starting;
+  bool owes_explanation_ = false;
   bool out_of_patience_ = false;  // with launchers, and with clearing a checkpoint away
   std::optional<Clock::time_point> interrupted_at_;
   std::optional<int> cut_short_status_;

@@ -11,6 +11,9 @@ foreach(source IN LISTS sources)
   target_link_libraries(system_${name} PRIVATE check_standard)
   add_dependencies(system_programs system_${name})
 endforeach()
+# Their tests read source lines, and need the crashes to be real.
+target_compile_options(system_stuck PRIVATE -g -Og)
+target_compile_options(system_crash PRIVATE -g -Og -fno-sanitize=all)
 target_compile_options(system_openmp PRIVATE -fopenmp)
 target_link_options(system_openmp PRIVATE -fopenmp)
 

@@ -8,6 +8,7 @@ namespace shoal::cli {
 void list_jobs(const Invocation& invocation);
 void show_status(const Invocation& invocation);
 void show_events(const Invocation& invocation);
+void show_why(const Invocation& invocation);
 void show_info(const Invocation& invocation);
 // Unless it only prints its help, this process becomes the checkpoint's own mpiexec.
 void restart_job(const Invocation& invocation);

@@ -27,10 +27,11 @@ struct CommandInfo {
   std::string_view effect;
 };
 
-constexpr std::array<CommandInfo, 16> command_table{{
+constexpr std::array<CommandInfo, 17> command_table{{
     {"ps", "[--all]", "List your jobs on this host"},
     {"status", "JOB [--all]", "Show a job's hosts, ranks, queues and pools"},
     {"events", "JOB [--follow]", "Show what happened to a job"},
+    {"why", "JOB [--all]", "Show who waits for whom, and name a deadlock"},
     {"pause", "JOB", "Stop all of a job's communication"},
     {"resume", "JOB", "Let a paused job communicate again"},
     {"notify", "JOB TAG [TEXT]", "Run each rank's callback for TAG"},
@@ -156,6 +157,8 @@ void add_arguments(CLI::App& app, Invocation& to) {
   add_words(app, "JOB", "The job's name or id", [&](Words job) { to.job = job; });
   if (name == "status") {
     app.add_flag("-a,--all", to.all, "List every host and rank of a large job");
+  } else if (name == "why") {
+    app.add_flag("-a,--all", to.all, "List every group of ranks");
   } else if (name == "events") {
     app.add_flag("-f,--follow", to.follow, "Go on until the job ends");
   } else if (name == "notify") {

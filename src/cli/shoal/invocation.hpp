@@ -13,7 +13,7 @@ struct Invocation {
   bool json = false;
   bool progress = false;
   std::string job;
-  bool all = false;                // ps, status
+  bool all = false;                // ps, status, why
   bool follow = false;             // events
   int tag = 0;                     // notify
   std::string notice;              // notify

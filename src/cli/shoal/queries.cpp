@@ -159,6 +159,16 @@ void show_status(const Invocation& invocation) {
                  standbys_text(status.value("standbys", Json::array()))));
 }
 
+void show_why(const Invocation& invocation) {
+  Session session(invocation.job);
+  Json result = session.exchange({{"command", "why"}, {"all", invocation.all}});
+  result["job"] = session.job();
+  if (invocation.json) return print_success(invocation, std::move(result));
+  std::string lines;
+  for (const Json& line : result.at("lines")) lines += shown(line.get<std::string>()) + '\n';
+  print(lines);
+}
+
 void show_events(const Invocation& invocation) {
   Session session(invocation.job);
   session.ask({{"command", "events"}, {"follow", invocation.follow}});

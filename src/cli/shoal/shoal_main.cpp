@@ -22,6 +22,8 @@ int run_command(const Invocation& invocation) {
     show_status(invocation);
   } else if (invocation.command == "events") {
     show_events(invocation);
+  } else if (invocation.command == "why") {
+    show_why(invocation);
   } else if (invocation.command == "lend") {
     lend_hosts(invocation);
   } else if (invocation.command == "info") {

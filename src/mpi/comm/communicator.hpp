@@ -78,6 +78,7 @@ class Communicator : public Object, public ListNode<Communicator> {
   int remote_size() const { return remote_size_; }
   // That of the collective that was started last.
   const Plan& plan() const { return collectives_.plan(); }
+  const Series& collectives() const { return collectives_; }
   // For the runs of the persistent collective that was made last, which has this tag.
   std::unique_ptr<Series> new_series(int tag) const;
 

@@ -235,6 +235,28 @@ void deliver_some(Array& array, int& count, int* indices, Ending ending) {
   delivery.finish();
 }
 
+// For `shoal why`.
+template <RequestArray Array>
+struct ActiveRequests final : engine::Awaited {
+  explicit ActiveRequests(Array& requests) : array(requests) {}
+
+  [[gnu::cold]] std::vector<const void*> observers() const override {
+    std::vector<const void*> active;
+    for (int index = 0; index < array.size(); ++index) {
+      const Request* const request = array.get(index);
+      if (is_active(request)) active.push_back(dynamic_cast<const void*>(request));
+    }
+    return active;
+  }
+
+  Array& array;
+};
+
+template <RequestArray Array, class Condition>
+void await(Instance& instance, Array& array, Condition done) {
+  instance.engine.wait_for<ActiveRequests<Array>>(array, done);
+}
+
 }  // namespace detail
 
 // A failed request is thrown as its own error by the forms with one status, and as
@@ -245,7 +267,7 @@ void deliver_some(Array& array, int& count, int* indices, Ending ending) {
 template <RequestArray Array>
 void wait(Instance& instance, Array& array) {
   Request* request = array.get(0);
-  instance.engine.wait_until([&] { return !detail::is_active(request); });
+  detail::await(instance, array, [&] { return !detail::is_active(request); });
   instance.engine.flush();
   detail::deliver_one(array, 0, request, Ending::end);
 }
@@ -267,7 +289,7 @@ void wait_all(Instance& instance, Array& array) {
   const PointToPointState& state = *instance.point_to_point;
   std::uint64_t losses_seen = 0;
   int waiting_for = 0;
-  instance.engine.wait_until([&] {
+  detail::await(instance, array, [&] {
     waiting_for = detail::find(array, waiting_for, array.size(), detail::is_active);
     if (waiting_for == array.size()) return true;
     return std::exchange(losses_seen, state.losses) != state.losses && detail::any_lost(array);
@@ -300,7 +322,7 @@ void wait_any(Instance& instance, Array& array, int& index) {
   const int start = instance.point_to_point->bookmarks.get(array.address(), array.size());
   int found = detail::find_next_complete(instance, array, start);
   if (found == array.size() && detail::any_active(array)) {
-    instance.engine.wait_until([&] {
+    detail::await(instance, array, [&] {
       found = detail::find_round(array, start, detail::is_complete);
       return found < array.size();
     });
@@ -334,8 +356,9 @@ template <RequestArray Array>
 void wait_some(Instance& instance, Array& array, int& count, int* indices) {
   test_some(instance, array, count, indices);
   if (count != 0) return;
-  instance.engine.wait_until(
-      [&] { return detail::find(array, 0, array.size(), detail::is_complete) < array.size(); });
+  detail::await(instance, array, [&] {
+    return detail::find(array, 0, array.size(), detail::is_complete) < array.size();
+  });
   detail::deliver_some(array, count, indices, Ending::end);
 }
 

@@ -126,6 +126,7 @@ Command command_in(const RequestFields& fields, std::uint32_t job_size) {
   const std::string& name = fields.words("command");
   if (name == "status") return StatusQuery{};
   if (name == "events") return EventsQuery{fields.flag("follow")};
+  if (name == "why") return WhyQuery{fields.flag("all")};
   if (name == "pause") return request::Pause{};
   if (name == "resume") return request::Resume{};
   if (name == "notify") return request::Notify{fields.integer("tag"), fields.bytes("data_hex")};

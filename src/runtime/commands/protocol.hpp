@@ -25,6 +25,9 @@ struct StatusQuery {};
 struct EventsQuery {
   bool follow = false;
 };
+struct WhyQuery {
+  bool all = false;
+};
 struct LendRequest {
   std::vector<HostSpec> hosts;
   std::string manager;
@@ -41,7 +44,7 @@ struct Rejection {
   std::string cause;
 };
 using Command = std::variant<Rejection, StatusQuery, EventsQuery, control::Request, LendRequest,
-                             ReleaseRequest>;
+                             ReleaseRequest, WhyQuery>;
 
 Command decode_command(std::string_view line, std::uint32_t job_size);
 

@@ -12,6 +12,7 @@
 #include "runtime/commands/command_link.hpp"
 #include "runtime/commands/protocol.hpp"
 #include "runtime/coordinator/loans.hpp"
+#include "runtime/explain/investigator.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -30,8 +31,14 @@ constexpr std::chrono::milliseconds accept_pause(100);  // when out of descripto
 
 class SocketCommandServer final : public CommandServer {
  public:
-  SocketCommandServer(EventLoop& loop, const JobSpec& spec, JobView& job, Loans& loans)
-      : loop_(loop), spec_(spec), job_(job), loans_(loans), accept_timer_(loop) {
+  SocketCommandServer(EventLoop& loop, const JobSpec& spec, JobView& job, Loans& loans,
+                      Investigator* investigator)
+      : loop_(loop),
+        spec_(spec),
+        job_(job),
+        loans_(loans),
+        investigator_(investigator),
+        accept_timer_(loop) {
     try {
       listener_.emplace(loop, listen_for_commands(spec.name));
       await_command();
@@ -46,7 +53,7 @@ class SocketCommandServer final : public CommandServer {
       if (client.follows) client.link.send(end_of_events_line());
       if (client.lends) client.link.send_last(loan_end_line("job-ended", {}));
       if (client.inquiry) answer_status(client);
-      if (client.operation || client.link.awaits_request()) {
+      if (client.operation || client.asks_why || client.link.awaits_request()) {
         client.link.send(rejection_line({"refused", "the job has ended"}));
       }
     }
@@ -132,6 +139,7 @@ class SocketCommandServer final : public CommandServer {
     bool stops_job = false;
     bool follows = false;
     bool lends = false;
+    bool asks_why = false;
     std::optional<Secret> key;  // if it is on another host
     std::optional<Inquiry> inquiry;
   };
@@ -181,6 +189,8 @@ class SocketCommandServer final : public CommandServer {
       tell_events(client, events->follow);
     } else if (std::holds_alternative<StatusQuery>(command)) {
       inquire(client, status);
+    } else if (const auto* const why = std::get_if<WhyQuery>(&command)) {
+      explain(client, why->all);
     } else if (const auto* const loan = std::get_if<LendRequest>(&command)) {
       borrow(client, *loan);
     } else if (const auto* const release = std::get_if<ReleaseRequest>(&command)) {
@@ -199,6 +209,17 @@ class SocketCommandServer final : public CommandServer {
     client.operation = job_.submit(request);
     submitted_.insert(*client.operation);
     client.link.send(queued_line(status.queued_operations + (status.operation.empty() ? 0 : 1)));
+  }
+
+  void explain(Client& client, bool all) {
+    if (!investigator_) return refuse(client, "the job's ranks cannot be asked");
+    client.asks_why = true;
+    investigator_->explain([this, number = client.number, all](const Explanation& explanation) {
+      const auto asker = clients_.find(number);
+      if (asker == clients_.end()) return;
+      asker->second.asks_why = false;
+      asker->second.link.send_last(why_line(explanation, all));
+    });
   }
 
   void borrow(Client& client, const LendRequest& request) {
@@ -257,6 +278,7 @@ class SocketCommandServer final : public CommandServer {
   const JobSpec& spec_;
   JobView& job_;
   Loans& loans_;
+  Investigator* investigator_;
   const WallTime started_ = std::chrono::system_clock::now();
   std::optional<Descriptor> listener_;
   Timer accept_timer_;
@@ -272,8 +294,9 @@ class SocketCommandServer final : public CommandServer {
 }  // namespace
 
 std::unique_ptr<CommandServer> CommandServer::create(EventLoop& loop, const JobSpec& spec,
-                                                     JobView& job, Loans& loans) {
-  return std::make_unique<SocketCommandServer>(loop, spec, job, loans);
+                                                     JobView& job, Loans& loans,
+                                                     Investigator* investigator) {
+  return std::make_unique<SocketCommandServer>(loop, spec, job, loans, investigator);
 }
 
 }  // namespace shoal::runtime

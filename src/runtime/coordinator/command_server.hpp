@@ -10,13 +10,15 @@
 
 namespace shoal::runtime {
 
+class Investigator;
 class Loans;
 
 class CommandServer : public JobView::Listener {
  public:
-  // Makes the job known to this user's commands on this host, for as long as it exists.
+  // Makes the job known to this user's commands on this host, for as long as it exists. Without
+  // an investigator it refuses `why`.
   static std::unique_ptr<CommandServer> create(EventLoop& loop, const JobSpec& spec, JobView& job,
-                                               Loans& loans);
+                                               Loans& loans, Investigator* investigator = nullptr);
   // Sends the last answers first.
   virtual ~CommandServer() = default;
 

@@ -85,6 +85,8 @@ class Job final : public JobView, Agenda::Owner {
   void note(HostId host, const control::Relieved& report);
   void note(HostId host, const control::Evicted& report);
   static void note(HostId, const control::Watch&) {}
+  static void note(HostId, const control::StatementOf&) {}
+  static void note(HostId, const control::CrashOf&) {}
   static void note(HostId, const control::Output&) {}
   static void note(HostId, const control::InputTaken&) {}
 

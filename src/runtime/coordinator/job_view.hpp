@@ -43,7 +43,8 @@ struct JobStatus {
 // Something that happened to the job.
 struct Event {
   // started, paused, resumed, notified, moved, checkpointed, restarted, spawned, grown, drained,
-  // resized, replaced, lent, recalled, released, refused, failed, rank-lost, host-lost or ending
+  // resized, replaced, lent, recalled, released, refused, failed, rank-lost, host-lost,
+  // deadlocked or ending
   const char* kind = "";
   std::string words;
   std::vector<std::uint32_t> ranks = {};

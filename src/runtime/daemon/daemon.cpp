@@ -69,6 +69,7 @@ class Daemon {
   void obey(const control::StepFor& order) { route(order); }
   void obey(const control::VerdictFor& order) { route(order); }
   void obey(const control::Inquiry& order) { route(order); }
+  void obey(const control::Question& order) { route(order); }
   void obey(const control::TransitOrder& order) {
     if (!ending_) carrier_.value().transits().obey(order);
   }

@@ -107,6 +107,14 @@ void Switchboard::hear(std::uint32_t index, const control::Standing& message) {
   effects_.report(control::StandingOf{index, message});
 }
 
+void Switchboard::hear(std::uint32_t index, const control::Statement& message) {
+  effects_.report(control::StatementOf{index, message});
+}
+
+void Switchboard::hear(std::uint32_t index, const control::Crash& message) {
+  effects_.report(control::CrashOf{index, message});
+}
+
 void Switchboard::hear(std::uint32_t, const control::Watch& message) { effects_.report(message); }
 
 // From the coordinator.
@@ -129,6 +137,11 @@ void Switchboard::obey(const control::Location& location) {
 void Switchboard::obey(const control::Release& order) { tell(order.index, control::Released{}); }
 
 void Switchboard::obey(const control::VerdictFor& order) { tell(order.index, order.verdict); }
+
+void Switchboard::obey(const control::Question& order) {
+  if (order.index == control::Question::all) return tell_all(order);
+  if (is_present(order.index)) tell(order.index, order);
+}
 
 void Switchboard::obey(const control::LetFinish& order) {
   for (const std::uint32_t index : order.indices) {

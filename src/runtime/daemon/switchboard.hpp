@@ -60,6 +60,7 @@ class Switchboard {
   void obey(const control::StepFor& order);
   void obey(const control::VerdictFor& order);
   void obey(const control::Inquiry& order) { tell_all(order); }
+  void obey(const control::Question& order);
 
   void relieve(std::uint32_t index);
 
@@ -83,7 +84,8 @@ class Switchboard {
   void hear(std::uint32_t index, const control::Petition& message);
   void hear(std::uint32_t index, const control::StepDone& message);
   void hear(std::uint32_t index, const control::Standing& message);
-
+  void hear(std::uint32_t index, const control::Statement& message);
+  void hear(std::uint32_t index, const control::Crash& message);
   void hear(std::uint32_t index, const control::Watch& message);
 
   void link(std::uint32_t index, const control::ToRank& first);

@@ -27,14 +27,16 @@ static uint64_t digest_of_process(void) {
   return digest;
 }
 
-static void ignore(int number) { (void)number; }
+static void leave(int number) { _Exit(128 + number); }
 
 static void check_slot(const uint64_t* slot, long round) {
   for (int i = 0; i < words; i += 64) CHECK_EQ(slot[i], round * words + i);
 }
 
 int main(int argc, char** argv) {
-  signal(SIGINT, ignore);
+  // Shoal would take those of a crash, if they were left at their default.
+  const int handled[] = {SIGINT, SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT};
+  for (size_t i = 0; i < sizeof handled / sizeof *handled; ++i) signal(handled[i], leave);
   const uint64_t digest = digest_of_process();
   MPI_Init(&argc, &argv);
   CHECK_EQ(digest_of_process(), digest);
