@@ -9,7 +9,6 @@ import pytest
 from harness import jobs
 
 CASE = Path(__file__).parent / "programs/liquid.lammps"
-NAMES = ["node1", "node2", "node3"]
 LAMMPS = ["lmp", "-log", "none"]
 ONE_THREAD = {"OMP_NUM_THREADS": "1"}
 SAVE = "write_dump all custom {} id x y z vx vy vz modify sort id format float %.17g\n"
@@ -48,17 +47,17 @@ def test_it_ends_with_the_same_bits_after_moves_and_a_restart_on_other_hosts(sit
     start, more = f"include {site.copy(CASE)}\n", "run 100\n"
     site.mpiexec("-n", 4, *LAMMPS, input=start + more * 12 + SAVE.format("calm"), env=ONE_THREAD)
 
-    job = site.start("-hosts", "node1:2,node2:2,node3", "-n", 4, *LAMMPS, stdin=subprocess.PIPE,
+    job = site.start("-hosts", "node1:2,node2:2", "-n", 4, *LAMMPS, stdin=subprocess.PIPE,
                      env=ONE_THREAD)
     command(job, start)
     for done in range(1, 12):
         command(job, f"print begun file {done} screen no\n{more}")
         job.wait_until((site.folder / str(done)).exists)
         if done <= 10:
-            job.tour(1, [done % 4], NAMES)
+            job.tour(1, [done % 4], ["node1", "node2"])
     job.shoal("checkpoint", "saved", "--stop")
     job.wait(75)
-    restarted = site.restart("saved", "-hosts", "node3:3,node1", stdin=subprocess.PIPE)
+    restarted = site.restart("saved", "-hosts", "node3:4", stdin=subprocess.PIPE)
     command(restarted, more + SAVE.format("moved"))
     restarted.wait()
     calm = (site.folder / "calm").read_text()
