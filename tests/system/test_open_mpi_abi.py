@@ -70,7 +70,7 @@ def test_constants_and_layouts_are_the_same(our_headers, tmp_path):
     fields = {"MPI_SOURCE", "MPI_TAG", "MPI_ERROR"}
     addresses = objects(our_headers).keys() | {
         name for name in ours if re.search("(DUP|COPY|DELETE)_FN|F_STATUS(ES)?_IGNORE", name)}
-    unlike = {name for name in ours if re.search("_(SUB)?VERSION$|COMBINER_.*_INTEGER$", name)}
+    unlike = {name for name in ours if re.search("COMBINER_.*_INTEGER$", name)}
     constants = sorted(theirs - fields - addresses - unlike)
     assert len(constants) > 200
     facts = [*constants, *(f"sizeof(MPI_{name})" for name in ("Aint", "Count", "Offset", "Status")),
