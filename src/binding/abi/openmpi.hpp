@@ -14,7 +14,8 @@ inline constexpr int standard_subversion = -1;
 inline constexpr bool status_is_set_in_whole_elements = false;
 inline constexpr bool only_rank_0_gets_a_point_subgrid = false;
 inline constexpr bool unset_handler_follows_the_world = false;
-// mpi4py finds MPI_Type_get_value_index at run time, but Open MPI's header has no combiner for these.
+// mpi4py finds MPI_Type_get_value_index at run time, but Open MPI's header has no combiner for
+// these.
 inline constexpr bool has_unnamed_pairs = false;
 inline constexpr int unserved_split_type = MPI_UNDEFINED;
 

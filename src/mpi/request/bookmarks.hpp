@@ -16,24 +16,26 @@ class Bookmarks {
     }
     return 0;
   }
-  void set(const void* array, int index) {
+  void set(const void* array, int size, int index) {
     for (Mark& mark : marks_) {
       if (mark.array != array) continue;
-      mark.index = index;
+      mark = {array, size, index};
       return;
     }
-    marks_[replaced_++ % marks_.size()] = {array, index};
+    marks_[replaced_++ % marks_.size()] = {array, size, index};
   }
-  // After a call that may have ended all of them: the next array at that address is another.
-  void forget(const void* array) {
+  // After a call that may have ended all of them: the next array at that address is another. A
+  // binding such as mpi4py copies the array for each call, so one of that size may be the same.
+  void forget(const void* array, int size) {
     for (Mark& mark : marks_) {
-      if (mark.array == array) mark.index = 0;
+      if (mark.array == array || mark.size == size) mark.index = 0;
     }
   }
 
  private:
   struct Mark {
     const void* array = nullptr;
+    int size = 0;
     int index = 0;
   };
 

@@ -210,11 +210,12 @@ template <RequestArray Array>
 void deliver_any(Instance& instance, Array& array, int found, int& index, Ending ending) {
   if (found == array.size()) {
     index = undefined;
-    instance.point_to_point->bookmarks.forget(array.address());
+    instance.point_to_point->bookmarks.forget(array.address(), array.size());
     return set_empty_status(array, 0);
   }
   index = found;
-  if (ending == Ending::end) instance.point_to_point->bookmarks.set(array.address(), found + 1);
+  if (ending == Ending::end)
+    instance.point_to_point->bookmarks.set(array.address(), array.size(), found + 1);
   instance.engine.flush();
   deliver_one(array, found, array.get(found), ending);
 }
@@ -295,7 +296,7 @@ void wait_all(Instance& instance, Array& array) {
     return std::exchange(losses_seen, state.losses) != state.losses && detail::any_lost(array);
   });
   instance.engine.flush();
-  instance.point_to_point->bookmarks.forget(array.address());
+  instance.point_to_point->bookmarks.forget(array.address(), array.size());
   detail::deliver_all(array, Ending::end);
 }
 
@@ -308,11 +309,11 @@ void test_all(Instance& instance, Array& array, int& flag, Ending ending = Endin
   const int waiting_for = detail::find_round(array, start, detail::is_active);
   flag = waiting_for == array.size();
   if (!flag) {
-    state.bookmarks.set(array.address(), waiting_for);
+    state.bookmarks.set(array.address(), array.size(), waiting_for);
     if (state.losses == 0 || !detail::any_lost(array)) return instance.engine.give_way();
   }
   instance.engine.flush();
-  state.bookmarks.forget(array.address());
+  state.bookmarks.forget(array.address(), array.size());
   detail::deliver_all(array, ending);
 }
 
@@ -347,7 +348,7 @@ void test_some(Instance& instance, Array& array, int& count, int* indices,
                Ending ending = Ending::end) {
   instance.engine.advance();
   instance.engine.flush();
-  instance.point_to_point->bookmarks.forget(array.address());
+  instance.point_to_point->bookmarks.forget(array.address(), array.size());
   detail::deliver_some(array, count, indices, ending);
   if (count == 0) instance.engine.give_way();
 }

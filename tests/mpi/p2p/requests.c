@@ -179,6 +179,21 @@ static void no_request_starves(int some) {
   MPI_Waitall(3, requests, MPI_STATUSES_IGNORE);
 }
 
+// Bindings for other languages copy the array for each call, and not always to the same place.
+static void copied_arrays_start_at_the_first(void) {
+  static MPI_Request requests[4], copy[4];  // at addresses that no other array has had
+  for (int round = 0; round < 2; ++round) {
+    for (int i = 0; i < 4; ++i) {
+      MPI_Irecv(NULL, 0, MPI_INT, MPI_PROC_NULL, 0, MPI_COMM_WORLD, &requests[i]);
+    }
+    int index = -1;
+    MPI_Waitany(4, requests, &index, MPI_STATUS_IGNORE);
+    CHECK_EQ(index, 0);
+    memcpy(copy, requests, sizeof copy);
+    MPI_Waitall(4, copy, MPI_STATUSES_IGNORE);
+  }
+}
+
 // Were each call to search from the start, these loops would not end before the deadline.
 static void long_arrays(void) {
   enum { REQUESTS = 300000 };
@@ -339,6 +354,7 @@ int main(int argc, char** argv) {
   nothing_to_wait_for(2);
   step_by_step();
   errors_in_statuses();
+  copied_arrays_start_at_the_first();
   no_request_starves(0);
   no_request_starves(1);
   if (world_size() == 1) long_arrays();
