@@ -61,8 +61,8 @@ class OpenMpi(Mpi):
 
     def settings(self, tcp: bool, crowded: bool) -> Settings:
         flags = "--allow-run-as-root --oversubscribe --mca pml ob1".split()
-        # Open MPI 4 calls its shared-memory transport vader.
-        flags += ["--mca", "btl", "self,tcp" if tcp else "self,sm,vader"]
+        # Open MPI 4 calls its shared-memory transport vader, and 5 still knows that name.
+        flags += ["--mca", "btl", "self,tcp" if tcp else "self,vader"]
         if tcp:
             flags += "--mca btl_tcp_if_include lo".split()
         if crowded:
