@@ -17,7 +17,11 @@ static void at_any_time(void) {
   static char words[MPI_MAX_LIBRARY_VERSION_STRING];
   int major, minor, length, flag;
   MPI_Get_version(&major, &minor);
+#ifdef OPEN_MPI
+  CHECK(major == 3 && minor == 1);
+#else
   CHECK(major == 5 && minor == 0);
+#endif
   MPI_Get_library_version(words, &length);
   CHECK(strncmp(words, "Shoal ", 6) == 0 && length == (int)strlen(words));
   MPI_Error_string(MPI_ERR_TRUNCATE, words, &length);
