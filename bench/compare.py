@@ -14,11 +14,13 @@ from harness import jobs, sandbox
 
 import mpis
 import operations
+import protection
 import report
 import scale
 from mpis import Mpi
 from report import Results
-from rows import FOOTPRINT, HOSTS, LAMMPS, LAUNCH, OPERATION, ROWS, SPAWN, THREADS, Row, select
+from rows import (FOOTPRINT, HOSTS, LAMMPS, LAUNCH, OPERATION, PROTECTION, ROWS, SPAWN, THREADS,
+                  Row, select)
 
 SOURCE = Path(__file__).with_name("patterns.c")
 LIQUID = sandbox.ROOT / "tests/system/programs/liquid.lammps"
@@ -54,7 +56,7 @@ class Benchmark:
         rows = [row for row in rows if (row, mpi.name) not in self.results.failures]
         if not rows:
             return
-        if rows[0].group in (OPERATION, HOSTS, FOOTPRINT):
+        if rows[0].group in (OPERATION, HOSTS, FOOTPRINT, PROTECTION):
             return self.measure_shoal_alone(mpi, rows[0])
         if rows[0].group is LAMMPS:
             return self.measure_lammps(mpi, rows[0])
@@ -102,7 +104,8 @@ class Benchmark:
     def measure_shoal_alone(self, mpi: Mpi, row: Row) -> None:
         if not isinstance(mpi, mpis.Shoal):
             return
-        source = operations.SOURCE if row.group is OPERATION else scale.SOURCE
+        sources = {OPERATION: operations.SOURCE, PROTECTION: protection.SOURCE}
+        source = sources.get(row.group, scale.SOURCE)
         program = self.programs[mpi].with_suffix(f".{source.stem}")
         if not program.exists():
             mpi.build(source, program)
@@ -112,6 +115,8 @@ class Benchmark:
                     value = scale.seconds_on_hosts(mpi, program, row.ranks, self.limit)
                 elif row.group is FOOTPRINT:
                     value = scale.kibibytes_of_a_rank(mpi, program, row.ranks, self.limit)
+                elif row.group is PROTECTION:
+                    value = protection.percent_of_plain_time(mpi, program, row.pattern)
                 else:
                     job = operations.Bystander(mpi, program, self.limit)
                     value = operations.MEASURES[row.pattern](job)

@@ -37,7 +37,7 @@ class Mpi:
             env=SYSTEM_COMPILER).returncode == 0
 
     def build(self, source: Path, program: Path) -> None:
-        jobs.run([self.mpicc, *self.mpicc_flags, *COMPILE_FLAGS, source, "-o", program,
+        jobs.run([self.mpicc, *self.mpicc_flags, *COMPILE_FLAGS, source, "-o", program, "-lm",
                   f"-Wl,-rpath,{self.prefix}/lib"], env=SYSTEM_COMPILER)
 
     def settings(self, tcp: bool, crowded: bool) -> Settings:

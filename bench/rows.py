@@ -43,6 +43,8 @@ OPERATION = Group("operation", "pausing and moving, Shoal alone", "ms", rounds=5
 HOSTS = Group("hosts", "whole run, 0.25 s for a remote start, Shoal alone", "s", rounds=3,
               one_job=False)
 FOOTPRINT = Group("footprint", "a rank's memory, Shoal alone", "KiB", rounds=1, one_job=False)
+PROTECTION = Group("protection", "the solver, ready for a failure", "% of its plain time", rounds=3,
+                   one_job=False)
 
 TIMED = {
     "oneway-8": "one-way, 8 B",
@@ -89,6 +91,8 @@ ROWS = [
       for count in (20, 200)),
     *(Row(FOOTPRINT, str(ranks), f"one of {ranks} ranks, which trades with two", ranks=ranks,
           by_default=ranks < 1000) for ranks in (32, 512, 4096)),
+    Row(PROTECTION, "minute", "with detection, and a checkpoint a minute", by_default=False),
+    Row(PROTECTION, "second", "a smaller grid, with a checkpoint a second", by_default=False),
 ]
 
 

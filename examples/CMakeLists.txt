@@ -1,5 +1,5 @@
 add_custom_target(examples)
-foreach(name poisson wave pool server client tally tally2)
+foreach(name poisson wave pool server client survivor tally tally2)
   string(REGEX REPLACE "2$" "" source ${name})
   add_executable(${name} ${source}.c)
   target_link_libraries(${name} PRIVATE mpi_abi m)

@@ -19,7 +19,7 @@ enum class ErrorClass : std::uint8_t {
   info, io, keyval, locktype, name, no_mem, not_same, no_space, no_such_file, port, quota,
   read_only, rma_attach, rma_conflict, rma_range, rma_shared, rma_sync, service, size, spawn,
   unsupported_datarep, unsupported_operation, win, rma_flavor, proc_aborted, value_too_large,
-  session, errhandler, abi, proc_failed,
+  session, errhandler, abi, proc_failed, proc_failed_pending, revoked,
 };
 // clang-format on
 

@@ -35,7 +35,7 @@ void store_cpu_baseline(Settings& settings, std::string_view value) {
   settings.cpu_baseline = static_cast<int>(name - names.begin());
 }
 
-constexpr std::array<SettingInfo, 21> table{{
+constexpr auto table = std::to_array<SettingInfo>({
     {"SHOAL_TRANSPORTS", nullptr, "shm,tcp,ofi",
      "The transports allowed. `ofi` comes before `tcp` where there is an RDMA device. Either "
      "alone is used even within a host.",
@@ -82,6 +82,16 @@ constexpr std::array<SettingInfo, 21> table{{
      "Seconds that a new process has to call `MPI_Init` in a spawn, a resize or a replacement.",
      [](Settings& settings, std::string_view value) {
        settings.start_timeout = std::chrono::seconds(parse_number(value, 1, 1'000'000));
+     }},
+    {"SHOAL_HOST_TIMEOUT", nullptr, "10",
+     "Seconds within which a silent host is given up as lost. 0 leaves that to TCP.",
+     [](Settings& settings, std::string_view value) {
+       settings.host_timeout = std::chrono::seconds(parse_number(value, 0, 1'000'000));
+     }},
+    {"SHOAL_RESTARTS_MAX", nullptr, "3",
+     "How often `--on-failure restart` goes back to the same checkpoint before it ends the job.",
+     [](Settings& settings, std::string_view value) {
+       settings.restarts_max = parse_number(value, 0, 1'000'000);
      }},
     {"SHOAL_CONNECT_TIMEOUT", nullptr, "3600",
      "Seconds that `MPI_Comm_connect` waits to be accepted, unless its info has `timeout`. 0 is "
@@ -147,7 +157,7 @@ constexpr std::array<SettingInfo, 21> table{{
      [](Settings& settings, std::string_view value) {
        settings.step_delay = std::chrono::milliseconds(parse_number(value, 0, 60'000));
      }},
-}};
+});
 
 }  // namespace
 

@@ -25,6 +25,8 @@ struct Settings {
   std::uint64_t pool_bytes_max = 0;
   std::chrono::seconds operation_timeout{};
   std::chrono::seconds start_timeout{};
+  std::chrono::seconds host_timeout{};  // 0: silence is no failure
+  std::uint32_t restarts_max = 0;
   std::chrono::seconds deadlock_check{};  // 0: never
   std::uint32_t connect_timeout_s = 0;    // 0: for ever
   std::string name_folder = {};           // empty: the default

@@ -8,8 +8,10 @@ file(GLOB support CONFIGURE_DEPENDS *.cpp)
 # The folders are relative to the prefix.
 function(shoal_mpi_library target abi include_folder library_folder name soversion)
   set(header ${SHOAL_STAGE}/${include_folder}/mpi.h)
-  set(own_header ${SHOAL_STAGE}/${include_folder}/shoal.h)
-  configure_file(${api}/header/shoal.h ${own_header} COPYONLY)
+  foreach(plain_header shoal.h mpi-ext.h)
+    configure_file(${api}/header/${plain_header} ${SHOAL_STAGE}/${include_folder}/${plain_header} COPYONLY)
+    install(FILES ${api}/header/${plain_header} DESTINATION ${include_folder})
+  endforeach()
   set(generated ${CMAKE_CURRENT_BINARY_DIR}/${abi})
   set(outputs ${header} ${generated}/binding/meanings.hpp)
   foreach(area IN LISTS areas)
@@ -47,7 +49,7 @@ function(shoal_mpi_library target abi include_folder library_folder name soversi
   endif()
 
   install(TARGETS ${target} LIBRARY DESTINATION ${library_folder})
-  install(FILES ${header} ${own_header} DESTINATION ${include_folder})
+  install(FILES ${header} DESTINATION ${include_folder})
 endfunction()
 
 shoal_mpi_library(mpi_abi standard include lib mpi_abi 1)

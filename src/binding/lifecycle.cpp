@@ -221,16 +221,24 @@ void abort_job(int code, std::string_view call, std::string_view cause) {
   std::string& reason = spare ? *spare : second_caller;
   reason.assign(words, written.out);
 
-  if (rank::Process* running = process) running->abort(exit_status(code), reason);
+  using Cause = control::Abort::Cause;
+  const bool follows_loss = code == to_constant(error_classes, ErrorClass::proc_failed) ||
+                            code == to_constant(error_classes, ErrorClass::revoked);
+  if (rank::Process* running = process) {
+    running->abort(
+        {exit_status(code), std::move(reason), follows_loss ? Cause::loss : Cause::program});
+  }
   std::fflush(stdout);
   warn(reason);
   _exit(exit_status(code));
 }
 
-void abort_at_request(int code) {
+void abort_at_request(int code, bool only_self) {
+  using Cause = control::Abort::Cause;
   // mpiexec says who aborted, and with what code.
   rank::Process* running = process;
-  if (running && running->has_coordinator()) running->abort(exit_status(code), {});
+  if (running && running->has_coordinator())
+    running->abort({exit_status(code), {}, only_self ? Cause::own_wish : Cause::program});
   char words[64];
   const auto written = fmt::format_to_n(words, sizeof words, "called with error code {}", code);
   abort_job(code, "MPI_Abort", {words, written.out});

@@ -30,6 +30,6 @@ void leave_mpi();
 // it works on any thread at any time, in a signal handler too.
 [[noreturn]] void abort_job(int code, std::string_view call, std::string_view cause);
 // MPI_Abort.
-[[noreturn]] void abort_at_request(int code);
+[[noreturn]] void abort_at_request(int code, bool only_self);
 
 }  // namespace shoal::binding

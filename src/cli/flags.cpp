@@ -92,12 +92,9 @@ void read_universe_size(Options& options, Words& words) {
 
 void read_on_failure(Options& options, Words& words) {
   using OnFailure = runtime::JobSpec::OnFailure;
-  const std::string choice = take(words);
-  if (choice == "restart") {
-    fail(ErrorClass::arg, "this release cannot restart a job by itself; use `shoal restart`");
-  }
-  options.job.on_failure =
-      choose<OnFailure>(choice, {{"abort", OnFailure::abort}, {"continue", OnFailure::keep_going}});
+  options.job.on_failure = choose<OnFailure>(take(words), {{"abort", OnFailure::abort},
+                                                           {"continue", OnFailure::keep_going},
+                                                           {"restart", OnFailure::restart}});
 }
 
 void read_timeout(Options& options, Words& words) {
@@ -199,7 +196,7 @@ std::span<const Flag> flag_table() {
     {"-iface", "NAME", "use the network of this interface", [](O o, W w) { o.interface = take_text(w); }},
     {"--name", "JOB", "the job's name; by default the program's", read_name},
     {"--timeout", "TIME", "end the job after 90, 10m or 1h30m", read_timeout},
-    {"--on-failure", "abort|continue", "when a rank dies, end the job (the default) or go on", read_on_failure},
+    {"--on-failure", "abort|continue|restart", "when a rank dies: end the job (the default), go on, or go back to the last checkpoint", read_on_failure},
     {"-disable-auto-cleanup", "", "", [](O o, W) { o.job.on_failure = runtime::JobSpec::OnFailure::keep_going; }},
     {"--checkpoint-every", "TIME", "write a checkpoint after each 10m, for example",
      [](O o, W w) { o.job.checkpoints.period = parse_duration(take(w)); }},

@@ -31,7 +31,8 @@ bool is_renewable(const std::string& name) {
       "SHOAL_NETMASK",       "MPICH_NETMASK",         "SHOAL_OPERATION_TIMEOUT",
       "SHOAL_START_TIMEOUT", "SHOAL_CONNECT_TIMEOUT", "SHOAL_NAME_FOLDER",
       "SHOAL_JOB_FOLDER",    "SHOAL_LAUNCH_FANOUT",   "SHOAL_KEEP_SHARED_TOGETHER",
-      "SHOAL_MOVE_SEED",     "SHOAL_STEP_DELAY",      "SHOAL_TRANSPORTS"};
+      "SHOAL_MOVE_SEED",     "SHOAL_STEP_DELAY",      "SHOAL_TRANSPORTS",
+      "SHOAL_HOST_TIMEOUT",  "SHOAL_RESTARTS_MAX"};
   return names.contains(name);
 }
 

@@ -19,7 +19,7 @@ constexpr auto restart_flags = std::to_array<std::string_view>({
     "--oversubscribe", "--report-bindings", "--display-map", "--dry-run",
     "-launcher", "-launcher-exec", "-iface", "-l", "--tag-output", "--output-filename", "--stdin",
     "--name", "--timeout", "--checkpoint-every", "--checkpoint-on", "--checkpoint-dir",
-    "--standby"});
+    "--standby", "--on-failure"});
 // Job scripts carry these. They may repeat what the checkpoint says, or give a setting.
 constexpr auto tolerated_flags = std::to_array<std::string_view>({
     "-n", "-genv", "-x", "-genvall", "--allow-run-as-root", "--prefix", "--mca"});

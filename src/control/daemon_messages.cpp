@@ -6,7 +6,7 @@ namespace shoal::control {
 
 void fields(Archive& archive, Summons& message) {
   archive(message.host, message.secret, message.addresses, message.port, message.ticket,
-          message.deputy_ticket);
+          message.deputy_ticket, message.beat_period_ms);
 }
 
 static void fields(Archive& archive, Prepare& message) { archive(message.plan); }

@@ -25,7 +25,8 @@ struct Summons {
   std::vector<std::uint32_t> addresses;  // of its parent; none if standard input leads there
   std::uint16_t port = 0;
   Ticket ticket = 0;
-  Ticket deputy_ticket = 0;  // unless 0, the host is to start others too
+  Ticket deputy_ticket = 0;          // unless 0, the host is to start others too
+  std::uint32_t beat_period_ms = 0;  // unless 0; see runtime/silence.hpp
 };
 
 enum class Stream : std::uint8_t { output, error };

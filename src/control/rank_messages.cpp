@@ -10,7 +10,9 @@ static void fields(Archive& archive, Refused& message) { archive(message.nested,
 
 static void fields(Archive& archive, Publish& message) { archive(message.address, message.epoch); }
 void fields(Archive& archive, Lookup& message) { archive(message.process); }
-void fields(Archive& archive, Abort& message) { archive(message.status, message.reason); }
+void fields(Archive& archive, Abort& message) {
+  archive(message.status, message.reason, message.cause);
+}
 
 void fields(Archive& archive, Verdict& message) { archive(message.ticket, message.outcome); }
 void fields(Archive& archive, Inquiry& message) { archive(message.number); }

@@ -14,6 +14,7 @@
 #include "base/ids.hpp"
 #include "base/netmask.hpp"
 #include "base/secret.hpp"
+#include "control/abort.hpp"
 #include "control/explanations.hpp"
 #include "control/operations.hpp"
 
@@ -49,11 +50,6 @@ struct Lookup {
 struct Finishing {};
 // The rank has detached from all its peers. The answer is Released, once that is on record.
 struct Finalize {};
-// Ends the job with this exit status. `reason` is shown once, by mpiexec.
-struct Abort {
-  int status = 1;
-  std::string reason;
-};
 
 // The program asks for something. The answer is a Verdict, wherever the rank is by then.
 struct Petition {

@@ -302,6 +302,7 @@ void Connector::lose_job(const control::JobCard& card) {
     read_last_frames(peer);
     part_with(peer, State::lost);
   });
+  core_.news.tell_of_job(card.job);
   self_.cards.erase(known);
 }
 
@@ -413,6 +414,7 @@ void Connector::part_with(Peer& peer, State fate) {
   core_.sender.abandon(peer);
   core_.receiver.abandon(peer);
   core_.flow.close_account(peer);
+  core_.news.tell_of_end(peer);
   core_.waiter.wake_sleepers();
 }
 

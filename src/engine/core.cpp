@@ -23,8 +23,8 @@ constexpr Count bytes_worth_trimming = 4 << 20;
 
 // A sender says only once that it is stalled.
 bool is_under_way(const Peer& peer) {
-  return peer.out.is_sending() || peer.in.posted_receives > 0 || !peer.in.pulling.empty() ||
-         peer.ListNode<Stalled>::linked();
+  return !peer.in.note.empty() || peer.out.is_sending() || peer.in.posted_receives > 0 ||
+         !peer.in.pulling.empty() || peer.ListNode<Stalled>::linked();
 }
 
 }  // namespace
@@ -42,6 +42,8 @@ Core::Core(const Setup& setup, transport::Network& host_network, Surroundings& p
       waiter(*this, gate, setup.crowding),
       gate_(gate) {
   network.borrow_from(&receiver.pool());
+  nobody.link.state = Link::State::lost;
+  nobody.loss = ErrorClass::revoked;
 }
 
 // A message that was still arriving is in no list of the receiver's.

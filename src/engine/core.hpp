@@ -9,6 +9,7 @@
 #include "engine/connector.hpp"
 #include "engine/flow_control.hpp"
 #include "engine/memory_watch.hpp"
+#include "engine/news.hpp"
 #include "engine/receiver.hpp"
 #include "engine/sender.hpp"
 #include "engine/surroundings.hpp"
@@ -111,6 +112,8 @@ class Core {
   Receiver receiver;
   Connector connector;
   Waiter waiter;
+  News news{*this};
+  Peer nobody{*this, {}};  // see Engine::nobody()
 
  private:
   bool run_observers();

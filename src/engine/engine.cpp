@@ -85,6 +85,45 @@ void Engine::receive_claimed(Transfer& transfer, Message& message, const datatyp
   core_.receiver.receive_claimed(transfer, message, buffer);
 }
 
+void Engine::listen_for_news(NewsListener* listener) { core_.news.listener = listener; }
+
+void Engine::send_note(ProcessId to, std::span<const std::uint8_t> note) {
+  core_.news.send_note(peer(to), note);
+  core_.write_soon();
+}
+
+std::vector<ProcessId> Engine::lost_peers() {
+  std::vector<ProcessId> lost;
+  core_.for_each_peer([&](const Peer& record) {
+    if (record.link.state == Link::State::lost) lost.push_back(record.id);
+  });
+  return lost;
+}
+
+bool Engine::has_finalized(ProcessId id) {
+  return core_.knows(id) && core_.peer(id).link.state == Link::State::finalized;
+}
+
+Peer& Engine::nobody() { return core_.nobody; }
+
+void Engine::interrupt(Transfer& receive, ErrorClass error) {
+  core_.receiver.interrupt(receive, error);
+  core_.write_soon();
+}
+
+void Engine::doubt_wildcards(ContextId context, bool in_doubt) {
+  core_.receiver.doubt_wildcards(context, in_doubt);
+  notify();
+}
+
+void Engine::close(ContextRange contexts) {
+  core_.receiver.close(contexts);
+  core_.write_soon();
+  notify();
+}
+
+void Engine::take_back(Peer& to, ContextRange contexts) { core_.sender.take_back(to, contexts); }
+
 void Engine::flush_burst() { core_.network.flush(); }
 void Engine::advance() { core_.waiter.advance(); }
 void Engine::give_way() { core_.waiter.give_way(); }

@@ -95,6 +95,27 @@ class Engine {
   Message& claim(Envelope envelope);
   void receive_claimed(Transfer& transfer, Message& message, const datatype::Buffer& buffer);
 
+  // Failures.
+
+  // Or null.
+  void listen_for_news(NewsListener* listener);
+  // See engine/news.hpp.
+  void send_note(ProcessId to, std::span<const std::uint8_t> note);
+  std::vector<ProcessId> lost_peers();
+  bool has_finalized(ProcessId id);
+  // Stands for the peers of a closed context: a transfer with it ends at once, as revoked.
+  Peer& nobody();
+  // Ends a receive with that error, if it is still posted. See also Observer::bears_doubt().
+  void interrupt(Transfer& receive, ErrorClass error);
+  // Interrupts the receives from any_source with proc_failed, or tells their observers that the
+  // doubt is over.
+  void doubt_wildcards(ContextId context, bool in_doubt);
+  // Posted receives end as revoked, and unmatched messages are dropped, now and for ever. A send
+  // that waits for its receive ends as revoked too.
+  void close(ContextRange contexts);
+  // Ends the sends that have not begun to leave, as revoked.
+  void take_back(Peer& to, ContextRange contexts);
+
   // The engine may hold small sends back to join them. A blocking send ends with this call.
   void flush() {
     if (burst_ != transport::Burst{}) flush_burst();

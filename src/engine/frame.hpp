@@ -19,12 +19,15 @@ enum class FrameKind : std::uint8_t {
   cancel,     // asks to take back the announcement with this envelope and `ticket`
   cancelled,  // it was taken back; if it had been matched, the pull is the answer
   marker,     // the last frame on this channel
+  note,       // `envelope` and `ticket` are the next of the `bytes` that are left of a note
 };
 
 #pragma pack(push, 4)
 struct Frame {
   // On an announcement: it would have gone eagerly but for credit, so it may be fetched unmatched.
   static constexpr std::uint8_t starved = 1;
+  // On a pull of no bytes: the context is closed, so the message is dropped.
+  static constexpr std::uint8_t refused = 1;
   // On a marker: the sender is finalizing, and will not attach again.
   static constexpr std::uint8_t farewell = 1;
 

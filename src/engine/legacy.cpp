@@ -109,7 +109,7 @@ const char* unfinished_business(Core& core) {
   bool receiving = core.receiver.wildcard_receives() > 0;
   core.for_each_peer([&](Peer& peer) {
     sending |= peer.out.is_sending();
-    receiving |= core.receiver.is_receiving(peer, std::nullopt);
+    receiving |= !peer.in.note.empty() || core.receiver.is_receiving(peer, std::nullopt);
   });
   if (sending) return "has a send under way";
   if (receiving) return "has a receive under way";
@@ -147,6 +147,7 @@ void inherit(Core& core, std::string_view& row) {
     const auto record = take_record<PeerRecord>(row);
     Peer& peer = *peers.emplace_back(&core.peer(record.id));
     peer.link.state = record.state;
+    if (peer.link.is_gone()) core.news.tell_of_end(peer);
     for (const auto& frame : record.control) {
       core.sender.send_control(peer, std::bit_cast<Frame>(frame));
     }

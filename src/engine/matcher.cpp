@@ -44,16 +44,6 @@ void PostedReceives::remove(Transfer& receive) {
   }
 }
 
-std::vector<Transfer*> PostedReceives::posted_for(const Peer& peer) {
-  std::vector<Transfer*> found;
-  for (List<Transfer>* list : {&indexed_, &recent_}) {
-    for (Transfer& receive : *list) {
-      if (receive.peer == &peer) found.push_back(&receive);
-    }
-  }
-  return found;
-}
-
 UnmatchedMessages::UnmatchedMessages() {
   for (int shape = 0; shape < shape_count; ++shape) {
     indexes_[shape].table = FifoTable<Message, Access>({shape});

@@ -45,12 +45,22 @@ class PostedReceives {
   }
 
   void remove(Transfer& receive);
-  std::vector<Transfer*> posted_for(const Peer& peer);
   template <class Action>
   void for_each(Action action) {
     for (List<Transfer>* list : {&indexed_, &recent_}) {
       for (Transfer& receive : *list) action(receive);
     }
+  }
+  template <class Test>
+  std::vector<Transfer*> find_all(Test test) {
+    std::vector<Transfer*> found;
+    for_each([&](Transfer& receive) {
+      if (test(receive)) found.push_back(&receive);
+    });
+    return found;
+  }
+  std::vector<Transfer*> posted_for(const Peer& peer) {
+    return find_all([&](const Transfer& receive) { return receive.peer == &peer; });
   }
   void give_back_memory() { table_.give_back_memory(); }
 

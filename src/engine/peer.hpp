@@ -49,7 +49,8 @@ struct Inbox {
 
   List<Transfer> pulling;  // in the order of the pulls
   std::uint32_t posted_receives = 0;
-  std::uint64_t messages = 0;  // that have no receive yet
+  std::uint64_t messages = 0;      // that have no receive yet
+  std::vector<std::uint8_t> note;  // as far as it has come
 };
 
 // What this process has promised the peer. See flow_control.hpp.
@@ -130,7 +131,8 @@ struct Peer final : transport::Reader,
   Account account;
   Inbox in;
   Link link;
-  std::uint32_t holders = 0;  // see Engine::hold()
+  std::uint32_t holders = 0;                  // see Engine::hold()
+  ErrorClass loss = ErrorClass::proc_failed;  // how its transfers end once it has gone
 };
 
 }  // namespace shoal::engine

@@ -79,7 +79,7 @@ void Receiver::receive(Transfer& transfer, Peer* from, Envelope envelope,
     return core_.write_soon();
   }
   if (from && from->link.state == Link::State::lost) [[unlikely]]
-    return fail_receive(transfer);
+    return fail_receive(transfer, from->loss);
   transfer.stage = Stage::posted;
   posted_.post(transfer);
   count_posted(transfer, 1);
@@ -102,7 +102,7 @@ std::optional<Status> Receiver::probe(Peer* from, Envelope envelope) {
   if (message) return Status{message->envelope.source, message->envelope.tag, message->bytes};
   probed_ = envelope;
   if (from && from->link.state == Link::State::lost) {
-    return Status{envelope.source, envelope.tag, 0, ErrorClass::proc_failed};
+    return Status{envelope.source, envelope.tag, 0, from->loss};
   }
   if (!stalled_.empty()) {
     widen_for(from);
@@ -171,11 +171,11 @@ void Receiver::pull(Transfer& receive, Peer& from, std::uint32_t ticket) {
   from.in.pulling.push_back(receive);
 }
 
-void Receiver::fail_receive(Transfer& receive) {
+void Receiver::fail_receive(Transfer& receive, ErrorClass error) {
   if (receive.stage != Stage::streaming)
     receive.status = {receive.envelope.source, receive.envelope.tag};
   receive.status.bytes = 0;
-  receive.status.error = ErrorClass::proc_failed;
+  receive.status.error = error;
   core_.finish(receive);
 }
 
@@ -286,6 +286,7 @@ void Receiver::abandon(Peer& peer) {
   if (in.target && !in.target->linked()) fail_receive(*in.target);
   in.target = nullptr;
   drop_partial_message(peer);
+  in.note.clear();
   while (!in.pulling.empty()) fail_receive(in.pulling.pop_front());
   while (!peer.account.fetchable.empty()) peer.account.fetchable.pop_front();
   for (auto* list : {&unmatched_.all(), &claimed_}) {
@@ -297,11 +298,59 @@ void Receiver::abandon(Peer& peer) {
   }
   // A receive from a peer that has finalized stays, for the program may yet cancel it.
   if (peer.link.state != Link::State::lost) return;
-  for (Transfer* receive : posted_.posted_for(peer)) {
-    posted_.remove(*receive);
-    count_posted(*receive, -1);
-    fail_receive(*receive);
+  for (Transfer* receive : posted_.posted_for(peer)) interrupt(*receive, ErrorClass::proc_failed);
+}
+
+// Failures.
+
+void Receiver::interrupt(Transfer& receive, ErrorClass error) {
+  if (receive.stage != Stage::posted) return;
+  const bool is_doubt = !receive.peer && error == ErrorClass::proc_failed;
+  if (is_doubt && receive.observer && receive.observer->bears_doubt(true)) return;
+  posted_.remove(receive);
+  count_posted(receive, -1);
+  fail_receive(receive, error);
+}
+
+void Receiver::doubt_wildcards(ContextId context, bool in_doubt) {
+  if (wildcard_receives_ == 0) return;
+  for (Transfer* receive : posted_.find_all(
+           [&](const Transfer& one) { return !one.peer && one.envelope.context == context; })) {
+    if (in_doubt) {
+      interrupt(*receive, ErrorClass::proc_failed);
+    } else if (receive->observer) {
+      receive->observer->bears_doubt(false);
+    }
   }
+}
+
+// A message that is being fetched stays, for its memory is in use.
+void Receiver::close(ContextRange contexts) {
+  closed_.emplace(contexts.first, contexts);
+  for (Transfer* receive : posted_.find_all(
+           [&](const Transfer& one) { return contexts.contains(one.envelope.context); })) {
+    interrupt(*receive, ErrorClass::revoked);
+  }
+  for (Message& message : unmatched_.all()) {
+    if (!contexts.contains(message.envelope.context) || message.state == Message::State::fetching)
+      continue;
+    unmatched_.remove(message);
+    refuse(message);
+  }
+}
+
+bool Receiver::is_closed(ContextId context) const {
+  const auto next = closed_.upper_bound(context);
+  return next != closed_.begin() && std::prev(next)->second.contains(context);
+}
+
+void Receiver::refuse(Message& message) {
+  if (message.state == Message::State::announced) {
+    core_.sender.send_control(
+        *message.peer,
+        {.kind = FrameKind::pull, .flags = Frame::refused, .ticket = message.ticket});
+  }
+  discard(message);
 }
 
 // Frames.
@@ -316,6 +365,8 @@ inline void Receiver::end_frame(Peer& from) {
   // A receive may have been posted while the body was arriving.
   Message& message = *std::exchange(in.unmatched, nullptr);
   if (Transfer* receive = take_posted(from, message.envelope)) return deliver(*receive, message);
+  if (!closed_.empty() && is_closed(message.envelope.context)) [[unlikely]]
+    return refuse(message);
   unmatched_.add(message);
 }
 
@@ -366,6 +417,7 @@ void Receiver::on_control_frame(Peer& from, const Frame& frame) {
     case FrameKind::cancel: return on_cancel(from, frame);
     case FrameKind::cancelled: return core_.sender.on_cancelled(from, frame);
     case FrameKind::marker: return core_.connector.on_marker_read(from, frame);
+    case FrameKind::note: return core_.news.on_piece(from, frame);
     default: core_.protocol_error(from, "a frame of an unknown kind");
   }
 }
@@ -382,6 +434,7 @@ void Receiver::on_announce(Peer& from, const Frame& frame) {
     Message& message = new_message(from, frame);
     message.state = Message::State::announced;
     message.ticket = frame.ticket;
+    if (is_closed(frame.envelope.context)) return refuse(message);
     unmatched_.add(message);
     if (starved) from.account.fetchable.push_back(message);
   }

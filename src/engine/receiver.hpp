@@ -2,6 +2,7 @@
 // have no receive yet. It never refuses input, so a channel can always be emptied.
 #pragma once
 
+#include <map>
 #include <optional>
 
 #include "engine/matcher.hpp"
@@ -28,6 +29,11 @@ class Receiver final : Observer {
   std::optional<Status> probe(Peer* from, Envelope envelope);
   Message& claim(Envelope envelope);
   void receive_claimed(Transfer& transfer, Message& message, const datatype::Buffer& buffer);
+
+  // As in Engine.
+  void interrupt(Transfer& receive, ErrorClass error);
+  void doubt_wildcards(ContextId context, bool in_doubt);
+  void close(ContextRange contexts);
 
   // The peer's Reader.
   bool consume(Peer& from, transport::Bytes piece);
@@ -76,7 +82,9 @@ class Receiver final : Observer {
   void count_posted(const Transfer& receive, int change);
   void deliver(Transfer& receive, Message& message);
   void pull(Transfer& receive, Peer& from, std::uint32_t ticket);
-  void fail_receive(Transfer& receive);
+  void fail_receive(Transfer& receive, ErrorClass error = ErrorClass::proc_failed);
+  bool is_closed(ContextId context) const;
+  void refuse(Message& message);
   void widen_for(Peer* from);
 
   Message& new_message(Peer& from, const Frame& frame);
@@ -90,6 +98,7 @@ class Receiver final : Observer {
   List<Peer, Stalled> stalled_;
   List<Message, Arrival> claimed_;
   List<Message, Arrival> spare_;
+  std::map<ContextId, ContextRange> closed_;  // by the first
   Count message_count_ = 0;
   std::size_t spare_count_ = 0;
   std::uint32_t wildcard_receives_ = 0;

@@ -59,6 +59,17 @@ void Sender::cancel(Transfer& transfer) {
   }
 }
 
+void Sender::take_back(Peer& to, ContextRange contexts) {
+  for (Transfer& transfer : to.out.queued) {
+    if (transfer.stage != Transfer::Stage::queued || !contexts.contains(transfer.envelope.context))
+      continue;
+    transfer.unlink();
+    transfer.status.error = ErrorClass::revoked;
+    schedule(to);
+    core_.finish(transfer);
+  }
+}
+
 void Sender::send_control(Peer& to, const Frame& frame) {
   if (to.link.is_gone()) return;
   to.out.control.push_back(frame);
@@ -88,6 +99,7 @@ Transfer& Sender::redeem_ticket(Peer& peer, std::uint32_t ticket) {
 void Sender::on_pull(Peer& from, const Frame& frame) {
   Transfer& transfer = redeem_ticket(from, frame.ticket);
   if (frame.bytes > transfer.end) core_.protocol_error(from, "a pull of too many bytes");
+  if (frame.flags & Frame::refused) transfer.status.error = ErrorClass::revoked;
   transfer.end = frame.bytes;
   transfer.stage = Transfer::Stage::streaming;
   schedule(from);
@@ -292,7 +304,7 @@ void Sender::end_unreceived(Transfer& transfer) {
   if (finalized && transfer.cancel_asked) {
     transfer.status.cancelled = true;
   } else if (!finalized || transfer.mode == SendMode::synchronous) {
-    transfer.status.error = ErrorClass::proc_failed;
+    transfer.status.error = transfer.peer->loss;
   }
   core_.finish(transfer);
 }

@@ -19,6 +19,7 @@ class Sender {
   void send(Transfer& transfer, Peer& to, Envelope envelope, const datatype::Buffer& buffer,
             SendMode mode);
   void cancel(Transfer& transfer);
+  void take_back(Peer& to, ContextRange contexts);
 
   void send_control(Peer& to, const Frame& frame);
   // The credit rides on the next frame to the peer, or goes alone in the next round of progress.

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 
 #include "base/error.hpp"
+#include "base/ids.hpp"
 #include "base/list.hpp"
 #include "datatype/datatype.hpp"
 
@@ -14,6 +16,13 @@ class Transfer;
 
 // A matching space. The receiver picks it, and senders use the destination's.
 using ContextId = std::uint32_t;
+
+struct ContextRange {
+  bool contains(ContextId context) const { return context - first < count; }
+
+  ContextId first = 0;
+  ContextId count = 1;
+};
 
 inline constexpr int any_source = -1;
 inline constexpr int any_tag = -2;
@@ -40,7 +49,7 @@ struct Status {
   int source = any_source;
   int tag = any_tag;
   Count bytes = 0;
-  // success, truncate (the buffer was filled and the rest dropped) or proc_failed.
+  // success, truncate (the buffer was filled and the rest dropped), proc_failed or revoked.
   ErrorClass error = ErrorClass::success;
   bool cancelled = false;
 };
@@ -50,6 +59,9 @@ class Observer {
   // Runs with the gate held, on whichever thread drives the engine, and so must not run the
   // program's code, wait or throw. It may start transfers, and reuse or destroy this one.
   virtual void transfer_done(Transfer& transfer) = 0;
+  // Its receive from any_source may wait for a process that is lost, or no longer does. Says
+  // whether the receive is to stay posted.
+  virtual bool bears_doubt(bool /*in_doubt*/) { return false; }
 
  protected:
   ~Observer() = default;
@@ -77,6 +89,20 @@ class Transfer : public ListNode<> {
   Count end = 0;
   std::uint64_t number = 0;  // a send's ticket, or a receive's place in the order of posting
   Alike<Transfer> alike;
+};
+
+// Hears of what concerns no one transfer, in the order in which it happened. It runs as an Observer
+// does.
+class NewsListener {
+ public:
+  virtual void note_came(ProcessId from, std::span<const std::uint8_t> note) = 0;
+  // No note of its follows. It is also the answer to a note for it, so it may come many times.
+  virtual void peer_gone(ProcessId peer, bool lost) = 0;
+  // Those of its processes that were not told of one by one are lost too.
+  virtual void job_gone(std::uint32_t job) = 0;
+
+ protected:
+  ~NewsListener() = default;
 };
 
 // Work that may run the program's code, such as a user-defined operator.

@@ -1,9 +1,12 @@
 #include "mpi/instance.hpp"
 
+#include <unistd.h>
+
 #include "mpi/attr/attributes.hpp"
 #include "mpi/coll/state.hpp"
 #include "mpi/comm/communicator.hpp"
 #include "mpi/dynamic/lineage.hpp"
+#include "mpi/fault/council.hpp"
 #include "mpi/p2p/state.hpp"
 #include "mpi/rma/windows.hpp"
 
@@ -15,6 +18,7 @@ Instance::Instance(engine::Engine& message_engine, Agency& its_agency, Startup s
       startup(std::move(start)),
       host(startup.hosts[engine.self().index - startup.first]),
       crowded(startup.crowded),
+      pid(::getpid()),
       contexts(make_ref<ContextPool>()),
       planner(std::make_unique<Planner>([this](const auto& done) { engine.wait_until(done); })),
       ties(std::make_unique<Companions>()),
@@ -22,6 +26,7 @@ Instance::Instance(engine::Engine& message_engine, Agency& its_agency, Startup s
       point_to_point(std::make_unique<PointToPointState>(*this)),
       attributes(std::make_unique<Attributes>()),
       windows(std::make_unique<Windows>()),
+      council(std::make_unique<Council>(*this)),
       // Being the first to take contexts, the world has the same ones in every process.
       world(make_ref<Communicator>(
           *this, make_ref<Group>(ProcessId{engine.self().job, startup.first}, startup.size),

@@ -20,6 +20,7 @@ class Attributes;  // mpi/attr/attributes.hpp
 class Communicator;
 class Companions;
 class ContextPool;
+class Council;  // mpi/fault/council.hpp
 class Planner;
 class Windows;            // mpi/rma/windows.hpp
 class PointToPointState;  // mpi/p2p/state.hpp
@@ -65,6 +66,7 @@ class Instance {
   // Where this process runs now. It goes into the plan of each new communicator.
   HostId host;
   bool crowded;
+  int pid;
   bool in_transit = false;
   std::uint32_t cards_given = 0;
   List<Communicator, Communicator> communicators;  // all but local sides
@@ -76,6 +78,7 @@ class Instance {
   std::unique_ptr<PointToPointState> point_to_point;
   std::unique_ptr<Attributes> attributes;
   std::unique_ptr<Windows> windows;
+  std::unique_ptr<Council> council;
   Ref<Communicator> world;
   Ref<Communicator> self;
   std::unique_ptr<Lineage> lineage;

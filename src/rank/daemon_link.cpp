@@ -121,10 +121,9 @@ void DaemonLink::send(const control::FromRank& message) const {
 
 // A resource manager may kill the daemon as soon as this process is gone, before it has passed the
 // reason on.
-void DaemonLink::abort(int status, const std::string& reason) const {
-  const bool tells_itself = is_adopted_ && !reason.empty();
-  if (tells_itself) warn(reason);
-  send(control::Abort{status, tells_itself ? std::string() : reason});
+void DaemonLink::abort(control::Abort abort) const {
+  if (is_adopted_ && !abort.reason.empty()) warn(std::exchange(abort.reason, {}));
+  send(std::move(abort));
 }
 
 // A child that the program has forked would keep the socket open.

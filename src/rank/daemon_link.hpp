@@ -30,7 +30,7 @@ class DaemonLink {
   // A daemon that has gone shows in receive().
   void send(const control::FromRank& message) const;
   // Needs no gate. The process must then exit.
-  void abort(int status, const std::string& reason) const;
+  void abort(control::Abort abort) const;
   // The end of MPI_Finalize.
   void leave() const;
   // Waits for the next message. There is none if the daemon has gone.

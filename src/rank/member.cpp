@@ -1,5 +1,7 @@
 #include "rank/member.hpp"
 
+#include <unistd.h>
+
 #include <algorithm>
 #include <bit>
 #include <cstdio>
@@ -124,14 +126,15 @@ void Member::finalize() {
   if (daemon_) daemon_->leave();
 }
 
-void Member::abort(int status, const std::string& reason) {
+void Member::abort(control::Abort abort) {
+  const int status = abort.status;
   // Not every stream: another thread may hold standard input's lock for ever.
   std::fflush(stdout);
   std::fflush(stderr);
   if (const DaemonLink* const daemon = link_) {
-    daemon->abort(status, reason);
-  } else if (!reason.empty()) {
-    shoal::warn(reason);
+    daemon->abort(std::move(abort));
+  } else if (!abort.reason.empty()) {
+    shoal::warn(abort.reason);
   }
   std::_Exit(status);
 }
@@ -361,6 +364,7 @@ bool Member::after_turn() {
 
 void Member::arrive(const control::Arrived& arrival) {
   instance_.host = arrival.host;
+  instance_.pid = ::getpid();
   suit(arrival.neighbourhood);
   after_move_();
   participant_.arrived(arrival);

@@ -28,14 +28,14 @@ class Member final : engine::Surroundings,
   bool wants_handover() const { return participant_.wants_handover(); }
   void hand_over(std::string_view state, const char* obstacle);
   Inheritance* inheritance();
-  [[noreturn]] void abort(int status, const std::string& reason);
+  [[noreturn]] void abort(control::Abort abort);
 
  private:
   Instant now() const override { return Clock::now(); }
   void set_alarm(Instant when) override { alarm_.set(when); }
   void look_up(ProcessId process) override { report(control::Lookup{process}); }
   void warn(std::string_view message) override;
-  [[noreturn]] void end_job(std::string_view reason) override { abort(1, std::string(reason)); }
+  [[noreturn]] void end_job(std::string_view reason) override { abort({1, std::string(reason)}); }
 
   control::Outcome ask(control::Wish wish) override;
   void meet(const control::JobCard& card) override;

@@ -21,6 +21,6 @@ void Process::hand_over(std::string_view state, const char* obstacle) {
 }
 
 void Process::finalize() { member_->finalize(); }
-void Process::abort(int status, const std::string& reason) { member_->abort(status, reason); }
+void Process::abort(control::Abort abort) { member_->abort(std::move(abort)); }
 
 }  // namespace shoal::rank

@@ -4,6 +4,7 @@
 #include <memory>
 #include <string>
 
+#include "control/abort.hpp"
 #include "engine/gate.hpp"
 #include "mpi/instance.hpp"
 #include "rank/desk.hpp"
@@ -39,7 +40,7 @@ class Process {
   void finalize();
 
   // Ends the whole job with this exit status, and has `reason` shown once.
-  [[noreturn]] void abort(int status, const std::string& reason);
+  [[noreturn]] void abort(control::Abort abort);
 
  private:
   std::unique_ptr<Member> member_;

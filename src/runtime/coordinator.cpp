@@ -10,6 +10,7 @@
 
 #include "base/settings.hpp"
 #include "base/text.hpp"
+#include "runtime/checkpoint/store.hpp"
 #include "runtime/coordinator/adoption_pipe.hpp"
 #include "runtime/coordinator/checkpoint_desk.hpp"
 #include "runtime/coordinator/command_server.hpp"
@@ -18,6 +19,7 @@
 #include "runtime/coordinator/fleet.hpp"
 #include "runtime/coordinator/job.hpp"
 #include "runtime/coordinator/loans.hpp"
+#include "runtime/coordinator/recovery.hpp"
 #include "runtime/coordinator/standing_orders.hpp"
 #include "runtime/embassy/embassy.hpp"
 #include "runtime/explain/crash_reports.hpp"
@@ -50,10 +52,14 @@ Settings job_settings(const JobSpec& spec) {
   });
 }
 
+std::uint32_t id_of(const JobSpec& spec) {
+  return spec.restart ? spec.restart->id : spec.adopted_job.value_or(random_number());
+}
+
 // What is the same for all hosts.
-HostPlan common_plan(const JobSpec& spec, const Settings& settings) {
+HostPlan common_plan(const JobSpec& spec, std::uint32_t job, const Settings& settings) {
   HostPlan plan;
-  plan.job = spec.restart ? spec.restart->id : spec.adopted_job.value_or(random_number());
+  plan.job = job;
   plan.adopts = spec.adopted_job.has_value();
   plan.size = spec.ranks.size();
   plan.universe_size = spec.universe_size;
@@ -67,7 +73,7 @@ HostPlan common_plan(const JobSpec& spec, const Settings& settings) {
   plan.environment = spec.environment;
   plan.binding = spec.binding;
   plan.network = settings.netmask;
-  plan.survives_failures = spec.on_failure == JobSpec::OnFailure::keep_going;
+  plan.on_failure = spec.on_failure;
   if (winsize size{}; ::ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) {
     plan.terminal = {true, size.ws_row, size.ws_col};
   }
@@ -109,13 +115,16 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   explicit Coordinator(const JobSpec& spec)
       : spec_(spec),
         settings_(job_settings(spec)),
-        plan_(common_plan(spec, settings_)),
-        job_(spec, plan_.job, settings_, *this),
-        standing_orders_(loop_, job_, *this, spec.checkpoints, settings_.move_seed),
-        embassy_(loop_, job_, *this, settings_),
+        plan_(common_plan(spec, id_of(spec), settings_)),
+        job_(std::in_place, spec, plan_.job, settings_, effects()),
+        standing_orders_(loop_, *job_, *this, spec.checkpoints, settings_.move_seed),
         fleet_(loop_, spec.launcher, settings_, *this),
         output_(loop_, STDOUT_FILENO, {spec.output.label, plan_.output_window_bytes}, *this),
         input_(loop_, [this](HostId host, const control::Input& piece) { send(host, piece); }) {
+    if (spec.on_failure == JobSpec::OnFailure::restart) {
+      recovery_.emplace(spec, settings_);
+      input_.mark();
+    }
     if (!output_and_error_meet()) {
       separate_errors_.emplace(loop_, STDERR_FILENO,
                                LineMerger(spec.output.label, plan_.output_window_bytes),
@@ -127,22 +136,31 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
     loop_.on_signals(signals_to_catch(spec_.checkpoints.signal),
                      [this](int signal) { on_signal(signal); });
     if (spec_.timeout) timeout_.set(*spec_.timeout, [this] { time_out(); });
-    commands_ = CommandServer::create(loop_, spec_, job_, loans_, &investigator_);
+    commands_ = CommandServer::create(loop_, spec_, *job_, loans_, &investigator_);
     const FarDoor far_door(
         loop_, spec_, settings_,
         [this](Fd socket, const Secret& key) { commands_->admit(std::move(socket), key); },
         [this](const std::string& words) { tell_user(words); });
-    if (spec_.restart) embassy_.restore(spec_.restart->ports);
     if (spec_.adopted_job) adoption_.emplace(loop_, spec_.hosts.size(), [this] { founder_gone(); });
-    job_.begin();
-    standing_orders_.begin();
-    advance();
+    begin();
     loop_.run();
-    return job_.exit_status() != 0 ? job_.exit_status() : own_status_;
+    return job_->exit_status() != 0 ? job_->exit_status() : own_status_;
   }
 
  private:
-  enum class Phase { starting, running, ending, tidying };
+  // After `recovering` comes `starting` again, or `tidying`.
+  enum class Phase { starting, running, ending, recovering, tidying };
+
+  JobEffects& effects() { return *this; }
+
+  void begin() {
+    phase_ = Phase::starting;
+    embassy_.emplace(loop_, *job_, effects(), settings_);
+    if (spec_.restart) embassy_->restore(spec_.restart->ports);
+    job_->begin();
+    standing_orders_.begin();
+    advance();
+  }
 
   OutputSink& errors() { return separate_errors_ ? *separate_errors_ : output_; }
   bool all_written() { return output_.idle() && errors().idle(); }
@@ -150,12 +168,12 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   Instant now() const override { return Clock::now(); }
   void set_timer(Instant when) override {
     job_timer_.set(when - Clock::now(), [this] {
-      job_.on_timer();
+      job_->on_timer();
       advance();
     });
   }
   void start_daemon(HostId host) override {
-    if (adoption_ && !job_.roster().started) return await_adopting_daemon(host);
+    if (adoption_ && !job_->roster().started) return await_adopting_daemon(host);
     fleet_.launch(host, name_of(host), loans_.is_lent(name_of(host)) ? &loans_ : nullptr);
   }
   void cancel_daemon(HostId host) override {
@@ -165,9 +183,9 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   bool daemon_lingers(HostId host) const override { return fleet_.launcher_runs(host); }
 
   void send(HostId host, const control::Order& order) override {
-    if (host == abroad) return embassy_.tell_visitors(std::get<control::Location>(order));
+    if (host == abroad) return embassy_->tell_visitors(std::get<control::Location>(order));
     if (const auto* const end = std::get_if<control::End>(&order)) {
-      return fleet_.send(host, control::End{end->signal, job_.exit_status()});
+      return fleet_.send(host, control::End{end->signal, job_->exit_status()});
     }
     fleet_.send(host, order);
   }
@@ -175,30 +193,52 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   void process_gone(std::uint32_t index) override {
     output_.forget(index);
     if (separate_errors_) separate_errors_->forget(index);
-    if (!control::is_candidate(index)) embassy_.rank_gone(index);
+    if (!control::is_candidate(index)) embassy_->rank_gone(index);
   }
   void tell_user(const std::string& message) override { crashes_.tell(message); }
 
   void hold_input(std::uint32_t index) override {
-    if (job_.roster().ranks[index].role.reads_input) input_.hold();
+    if (job_->roster().ranks[index].role.reads_input) input_.hold();
   }
   void follow_input(std::uint32_t index, HostId, HostId to) override {
-    const Roster::Rank& rank = job_.roster().ranks[index];
+    const Roster::Rank& rank = job_->roster().ranks[index];
     if (rank.role.reads_input) input_.follow(rank.ended() ? std::nullopt : std::optional(to));
   }
 
   void open_checkpoint(control::OperationId operation, const std::string& destination,
                        bool dry_run) override {
+    // So the checkpoint has all that was sent before it, and nothing else.
+    if (!std::exchange(holds_input_, true)) input_.hold();
     checkpoints_.open(operation, destination, dry_run);
   }
   void commit_checkpoint(control::OperationId operation, const SavedJob& saved) override {
     SavedJob whole = saved;
-    whole.ports = embassy_.record();
-    checkpoints_.commit(operation, present_spec(spec_, job_.roster(), saved), whole);
+    whole.ports = embassy_->record();
+    JobSpec present = present_spec(spec_, job_->roster(), saved);
+    checkpoints_.commit(operation, present, whole);
+    if (!recovery_) return;
+    if (present.restart) whole.hold_on_build = present.restart->hold_on_build;
+    present.restart = std::move(whole);
+    committing_ = std::move(present);
   }
-  void abandon_checkpoint() override { checkpoints_.abandon(); }
+  void abandon_checkpoint() override {
+    checkpoints_.abandon();
+    if (!committing_) release_input();
+  }
+  void release_input() {
+    if (std::exchange(holds_input_, false)) input_.follow(std::nullopt);
+  }
+  // A commit counts even if a failure has cut its operation short.
   void stored(const Stored& result) {
-    job_.on_stored(result);
+    if (result.tidying && committing_) {
+      recovery_.value().note_checkpoint(std::move(*committing_));
+      input_.mark();
+    }
+    if (result.tidying || (committing_ && !result.failure.empty())) {
+      committing_.reset();
+      release_input();
+    }
+    job_->on_stored(result);
     advance();
   }
 
@@ -218,13 +258,13 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
 
   // Only a daemon of the job's start has ranks to start. Others come to it by transit.
   void daemon_connected(HostId host) override {
-    job_.connected(host);
+    job_->connected(host);
     plan_.host_name = name_of(host);
     plan_.ranks.clear();
-    plan_.adopts &= !job_.roster().started;
-    if (!spec_.restart && !job_.roster().started) {
-      for (const std::uint32_t index : job_.roster().ranks_on(host)) {
-        const control::Newcomer& role = job_.roster().ranks[index].role;
+    plan_.adopts &= !job_->roster().started;
+    if (!spec_.restart && !job_->roster().started) {
+      for (const std::uint32_t index : job_->roster().ranks_on(host)) {
+        const control::Newcomer& role = job_->roster().ranks[index].role;
         plan_.ranks.push_back({index, role.application, role.reads_input});
       }
     }
@@ -240,10 +280,10 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
       input_.taken(host, taken->wanted);
     } else if (const auto* statement = std::get_if<control::StatementOf>(&report)) {
       investigator_.hear(*statement);
-    } else if (!embassy_.handle(host, report)) {
+    } else if (!embassy_->handle(host, report)) {
       if (std::holds_alternative<control::Done>(report)) input_.forget(host);
       crashes_.notice(report);
-      job_.handle(host, report);
+      job_->handle(host, report);
       crashes_.handled();
       const auto* const prepared = std::get_if<control::Prepared>(&report);
       if (prepared && plan_.adopts) adoption_.value().note_socket(host, prepared->socket);
@@ -253,26 +293,31 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
 
   void daemon_lost(HostId host, const std::string& cause) override {
     input_.forget(host);
-    job_.disconnected(host, cause);
+    job_->disconnected(host, cause);
+    advance();
+  }
+  void daemon_fell_silent(HostId host) override {
+    input_.forget(host);
+    job_->fell_silent(host);
     advance();
   }
   void launcher_ended(control::Ticket ticket, const std::string& cause) override {
     fleet_.launcher_ended(ticket, cause);
   }
   void launcher_exited() override {
-    job_.on_timer();
+    job_->on_timer();
     advance();
   }
 
   void output_taken(const control::OutputTaken& receipt) override {
-    if (!control::is_candidate(receipt.index)) return send(host_of(receipt.index), receipt);
+    if (receipt.index < job_->roster().ranks.size()) return send(host_of(receipt.index), receipt);
     if (const auto* const candidate = find_candidate(receipt.index)) send(candidate->host, receipt);
   }
   void output_written() override { advance(); }
   void output_failed(int fd, int error) override {
     if (error == EPIPE) {
       own_status_ = 128 + SIGPIPE;
-      return job_.end(own_status_, "", SIGTERM);
+      return job_->end(own_status_, "", SIGTERM);
     }
     own_status_ = 1;
     tell_user(text("cannot write to standard {}: {}; the rest of it is discarded",
@@ -286,8 +331,8 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
 
   // Once it has joined, its daemon tells of its end.
   void founder_gone() {
-    if (job_.roster().ranks.front().joined) return;
-    job_.end(1, "rank 0 has ended in MPI_Init", SIGTERM);
+    if (job_->roster().ranks.front().joined) return;
+    job_->end(1, "rank 0 has ended in MPI_Init", SIGTERM);
     advance();
   }
 
@@ -296,36 +341,36 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
     if (adoption_ && plan_.size > 1) return;
     if (signal == spec_.checkpoints.signal) return standing_orders_.checkpoint_and_stop();
     if (signal == SIGUSR1 || signal == SIGUSR2 || signal == SIGCONT) {
-      return job_.pass_signal(signal);
+      return job_->pass_signal(signal);
     }
     if (signal == SIGTSTP) {
-      job_.pass_signal(SIGSTOP);
+      job_->pass_signal(SIGSTOP);
       fleet_.flush();
       ::raise(SIGSTOP);
       return;
     }
     const auto now = Clock::now();
     if (signal == SIGINT && interrupted_at_ && now - *interrupted_at_ > second_interrupt_gap) {
-      job_.kill();
+      job_->kill();
     }
     interrupted_at_ = now;
     cut_short(128 + signal);
-    job_.end(128 + signal, text("ending the job on {}", signal_name(signal)), signal);
+    job_->end(128 + signal, text("ending the job on {}", signal_name(signal)), signal);
     advance();
   }
 
   void time_out() {
     const auto end_job = [this] {
       cut_short(Job::timeout_status);
-      job_.time_out();
+      job_->time_out();
       advance();
     };
-    const bool uses_mpi = std::ranges::any_of(job_.roster().ranks, &Roster::Rank::joined);
-    if (!job_.running() || job_.ending() || !uses_mpi) return end_job();
+    const bool uses_mpi = std::ranges::any_of(job_->roster().ranks, &Roster::Rank::joined);
+    if (!job_->running() || job_->ending() || !uses_mpi) return end_job();
     owes_explanation_ = true;
     investigator_.explain(
         [this](const Explanation& explanation) {
-          if (job_.exit_status() == Job::timeout_status) tell_user(explanation.words());
+          if (job_->exit_status() == Job::timeout_status) tell_user(explanation.words());
           owes_explanation_ = false;
           advance();
         },
@@ -333,7 +378,7 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   }
 
   void tell_of_deadlock(const Explanation& explanation) {
-    if (job_.ending()) return;
+    if (job_->ending()) return;
     tell_user(explanation.words() + "\n  It is left running, for a debugger or `shoal why`.");
     const bool has_cause = !explanation.findings.empty();
     happened({"deadlocked", has_cause ? explanation.findings[0].words : explanation.verdict});
@@ -351,11 +396,12 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
 
   // Follows the job through its phases. It runs after every event.
   void advance() {
-    embassy_.advance();
-    if (phase_ == Phase::starting && job_.running()) begin_running();
-    if (phase_ < Phase::ending && job_.ending()) begin_ending();
+    embassy_->advance();
+    if (phase_ == Phase::starting && job_->running()) begin_running();
+    if (phase_ < Phase::ending && job_->ending()) begin_ending();
     const bool has_more_to_say = owes_explanation_ || !crashes_.idle();
-    if (phase_ < Phase::tidying && job_.over() && !has_more_to_say) begin_tidying();
+    if (phase_ < Phase::recovering && job_->over() && !has_more_to_say) begin_recovering();
+    if (phase_ == Phase::recovering) recover_when_quiet();
     if (phase_ != Phase::tidying || fleet_.launchers_running() || !all_written()) return;
     if (checkpoints_.idle() || out_of_patience_) loop_.stop();
   }
@@ -363,8 +409,8 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   void begin_running() {
     phase_ = Phase::running;
     std::set<HostId> readers;
-    for (const std::uint32_t index : job_.roster().present) {
-      if (job_.roster().ranks[index].role.reads_input) readers.insert(host_of(index));
+    for (const std::uint32_t index : job_->roster().present) {
+      if (job_->roster().ranks[index].role.reads_input) readers.insert(host_of(index));
     }
     input_.begin(readers);
   }
@@ -373,15 +419,14 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
     phase_ = Phase::ending;
     fleet_.wind_down();
     phase_deadline_.set(ending_time_max, [this] {
-      job_.abandon_hosts();
+      job_->abandon_hosts();
       advance();
     });
   }
 
-  void begin_tidying() {
-    phase_ = Phase::tidying;
-    job_.on_timer();
-    standing_orders_.report();
+  void begin_recovering() {
+    phase_ = Phase::recovering;
+    job_->on_timer();
     output_.close();
     errors().close();
     phase_deadline_.set(launcher_patience, [this] {
@@ -389,34 +434,85 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
       fleet_.kill_launchers();
       advance();
     });
+  }
+
+  // By a timer, for the caller may be within what is then replaced.
+  void recover_when_quiet() {
+    if (!job_->awaits_recovery() || cut_short_status_ || own_status_ != 0) return begin_tidying();
+    if (fleet_.launchers_running() || !all_written() || !checkpoints_.idle()) return;
+    recovery_timer_.set({}, [this] {
+      try {
+        if (phase_ == Phase::recovering) recover();
+      } catch (const Error& error) {
+        tell_user(error.what());
+        begin_tidying();
+        advance();
+      }
+    });
+  }
+
+  void recover() {
+    job_->on_timer();
+    Recovery::Hosts hosts;
+    for (std::uint32_t id = 0; id < job_->roster().hosts.size(); ++id) {
+      if (loans_.is_recalled(name_of(HostId{id}))) hosts.closed.insert(HostId{id});
+      if (fleet_.is_own_host(HostId{id})) hosts.own.insert(HostId{id});
+    }
+    Recovery::Plan plan = recovery_.value().plan(job_->past(), hosts);
+    input_.rewind();
+    tell_user(plan.words);
+    happened({"recovering", plan.words});
+
+    for (const std::uint32_t index : job_->roster().present) process_gone(index);
+    embassy_.reset();
+    phase_deadline_.cancel();
+    out_of_patience_ = holds_input_ = false;
+    fleet_.renew();
+    spec_ = std::move(plan.spec);
+    if (spec_.restart && !spec_.restart->hold_on_save) {
+      spec_.restart->hold_on_save =
+          std::make_shared<Fd>(checkpoint::hold_in_store(spec_.restart->folder));
+    }
+    plan_ = common_plan(spec_, plan_.job, settings_);
+    job_.emplace(spec_, plan_.job, settings_, effects(), plan.past);
+    loans_.resume_recalls();
+    begin();
+  }
+
+  void begin_tidying() {
+    phase_ = Phase::tidying;
+    standing_orders_.report();
     if (cut_short_status_) cut_short(*cut_short_status_);
   }
 
   const Roster::Candidate* find_candidate(std::uint32_t index) const {
-    const auto entry = job_.roster().candidates.find(index);
-    return entry == job_.roster().candidates.end() ? nullptr : &entry->second;
+    const auto entry = job_->roster().candidates.find(index);
+    return entry == job_->roster().candidates.end() ? nullptr : &entry->second;
   }
 
-  const std::string& name_of(HostId host) const { return job_.roster().name_of(host); }
+  const std::string& name_of(HostId host) const { return job_->roster().name_of(host); }
 
-  HostId host_of(std::uint32_t index) const { return job_.roster().ranks.at(index).host; }
+  HostId host_of(std::uint32_t index) const { return job_->roster().ranks.at(index).host; }
 
-  const JobSpec& spec_;
+  JobSpec spec_;
   const Settings settings_;
   EventLoop loop_;
   HostPlan plan_;
-  Job job_;
+  // After a failure the next run takes the same place, so references to it stay good.
+  std::optional<Job> job_;
+  std::optional<Recovery> recovery_;
+  std::optional<JobSpec> committing_;  // what recovery_ gets, if the commit succeeds
   StandingOrders standing_orders_;
-  Embassy embassy_;
+  std::optional<Embassy> embassy_;
   CheckpointDesk checkpoints_{loop_, [this](const Stored& result) { stored(result); }};
-  Loans loans_{loop_, job_, job_.roster(), spec_.launcher.grant, *this};
+  Loans loans_{loop_, *job_, job_->roster(), spec_.launcher.grant, *this};
   PlaceFinder places_{loop_};
   CrashReports crashes_{
       places_, [this](const std::string& message) { errors().add_message("mpiexec: " + message); },
       [this] { advance(); }};
   Investigator investigator_{
       loop_,
-      job_,
+      *job_,
       places_,
       settings_.deadlock_check,
       [this](HostId host, const control::Order& order) { send(host, order); },
@@ -431,9 +527,11 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   Timer timeout_{loop_};
   Timer phase_deadline_{loop_};
   Timer reader_deadline_{loop_};
+  Timer recovery_timer_{loop_};
   Phase phase_ = Phase::starting;
   bool owes_explanation_ = false;
   bool out_of_patience_ = false;  // with launchers, and with clearing a checkpoint away
+  bool holds_input_ = false;      // for a checkpoint
   std::optional<Clock::time_point> interrupted_at_;
   std::optional<int> cut_short_status_;
   int own_status_ = 0;  // for what befell mpiexec itself; the job's status comes first

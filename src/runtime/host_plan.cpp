@@ -23,7 +23,7 @@ static void fields(Archive& archive, PlannedRank& rank) {
 
 static void fields(Archive& archive, HostPlan& plan) {
   archive(plan.job, plan.size, plan.universe_size, plan.placement, plan.applications,
-          plan.environment, plan.binding, plan.survives_failures, plan.terminal.present,
+          plan.environment, plan.binding, plan.on_failure, plan.terminal.present,
           plan.terminal.rows, plan.terminal.columns, plan.output_folder, plan.output_window_bytes,
           plan.host_name, plan.ranks, plan.network, plan.adopts);
 }

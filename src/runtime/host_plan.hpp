@@ -31,7 +31,7 @@ struct HostPlan {
   Environment environment;
   BindingSpec binding;
   std::optional<Ipv4Network> network;  // SHOAL_NETMASK
-  bool survives_failures = false;
+  JobSpec::OnFailure on_failure = JobSpec::OnFailure::abort;
   Terminal terminal;
   std::string output_folder;  // absolute, or empty
   std::uint32_t output_window_bytes = 0;

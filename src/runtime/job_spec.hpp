@@ -78,7 +78,7 @@ struct CheckpointSpec {
 };
 
 struct JobSpec {
-  enum class OnFailure { abort, keep_going };
+  enum class OnFailure { abort, keep_going, restart };
 
   std::string name;
   std::vector<HostSpec> hosts;

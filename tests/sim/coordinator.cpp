@@ -322,11 +322,38 @@ void Coordinator::inject_fault(const std::string& moment) {
   // After 30 s, ranks would take one another for unreachable.
   const Duration delay = std::min<Duration>(timeout * world_.chance.between(1, 12) / 5, 25s);
   if (kind == 1) return daemon.stall(now() + delay);
-  daemon.doom_ranks();
-  if (kind == 2) return daemon.die();
-  // The cut link is noticed in the end, by TCP.
-  daemon.stall(now() + 60s);
-  world_.post.after(60s, [&daemon] { daemon.die(); });
+  if (kind == 2) {
+    daemon.doom_ranks();
+    return daemon.die();
+  }
+  const bool heals = world_.conditions.deadly && world_.chance.one_in(2);
+  if (!heals) daemon.doom_ranks();
+  Partition& partition = world_.make<Partition>(
+      Partition{host, daemon, now() + (heals ? delay : 60s), heals && world_.chance.one_in(2)});
+  daemon.stall(partition.end);
+  count_silence(partition);
+}
+
+void Coordinator::count_silence(Partition& partition) {
+  const Duration period =
+      runtime::Silence::period_for(world_.conditions.setup.settings.host_timeout);
+  world_.post.after(period, [this, &partition] {
+    if (now() >= partition.end) return world_.note("partitions healed in time");
+    Daemon& daemon = partition.daemon;
+    if (!partition.frozen && partition.at_daemon.end_period()) {
+      daemon.doom_ranks();
+      daemon.die();
+    }
+    if (!partition.at_coordinator.end_period()) return count_silence(partition);
+    const auto entry = daemons_.find(partition.host);
+    if (entry == daemons_.end() || entry->second != &daemon ||
+        !job_.roster().host(partition.host).reachable())
+      return;
+    require(partition.frozen || !daemon.is_alive(), "a host was given up while its ranks ran");
+    world_.note(partition.frozen ? "frozen hosts given up" : "hosts cut off");
+    cancel_daemon(partition.host);
+    job_.fell_silent(partition.host);
+  });
 }
 
 }  // namespace shoal::sim

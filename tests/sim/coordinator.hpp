@@ -6,6 +6,7 @@
 
 #include "daemon.hpp"
 #include "runtime/coordinator/job.hpp"
+#include "runtime/silence.hpp"
 
 namespace shoal::sim {
 
@@ -28,6 +29,15 @@ class Coordinator final : runtime::JobEffects {
   std::optional<runtime::SavedJob> usable_checkpoint() const;
 
  private:
+  struct Partition {
+    HostId host;
+    Daemon& daemon;
+    Instant end;
+    bool frozen;  // so the daemon notices nothing until the end
+    runtime::Silence at_daemon = runtime::Silence::at_daemon();
+    runtime::Silence at_coordinator = runtime::Silence::at_coordinator();
+  };
+
   Instant now() const override { return world_.post.now; }
   void set_timer(Instant when) override;
   void start_daemon(HostId host) override;
@@ -52,6 +62,7 @@ class Coordinator final : runtime::JobEffects {
   control::Request random_request();
   control::Request random_reshaping();
   std::string random_host();
+  void count_silence(Partition& partition);
   void breed();
   void check_shape(const runtime::Event& event);
   void connect(HostId host);

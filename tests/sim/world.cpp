@@ -54,6 +54,7 @@ Conditions::Conditions(Chance& chance) {
       shape.relies_on_buffering ? 1 << 30 : chance.pick({0, 500, 4096, 1 << 30});
   settings.allow_tcp = true;
   settings.operation_timeout = std::chrono::seconds(chance.pick({5, 20}));
+  settings.host_timeout = std::chrono::seconds(chance.pick({2, 10, 25}));
   settings.start_timeout = settings.operation_timeout;
   settings.step_delay = std::chrono::milliseconds(chance.pick({0, 0, 0, 1}));
 }

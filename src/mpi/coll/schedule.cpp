@@ -2,6 +2,8 @@
 
 #include <limits>
 
+#include "mpi/request/request.hpp"
+
 namespace shoal::mpi::coll {
 namespace {
 
@@ -97,7 +99,7 @@ void Schedule::transfer_done(engine::Transfer& transfer) {
 void Schedule::examine(const Operation& operation) {
   const Status& status = operation.status;
   if (operation.purpose == Purpose::discard || status.cancelled) return;
-  if (operation.purpose == Purpose::send || status.error == ErrorClass::proc_failed)
+  if (operation.purpose == Purpose::send || is_disruption(status.error))
     return record_failure(status.error, operation.rank);
 
   engine::Envelope notice = operation.wanted;
@@ -123,6 +125,7 @@ void Schedule::record_failure(ErrorClass error, int rank, bool second_hand) {
 }
 
 std::string Schedule::describe_failure() const {
+  if (error_ == ErrorClass::revoked) return "the communicator is revoked";
   if (error_ == ErrorClass::proc_failed) {
     return second_hand_ ? text("rank {} reports that a member of the collective is lost", culprit_)
                         : text("rank {} was lost during the collective", culprit_);

@@ -141,7 +141,11 @@ class Team {
         schedule_(schedule),
         comm_(comm),
         plan_(&comm.plan()),
-        tags_(tags) {}
+        tags_(tags) {
+    // Also where it needs no message.
+    if (comm.is_revoked()) [[unlikely]]
+      schedule.record_failure(ErrorClass::revoked, rank);
+  }
 
   const int rank;
   const int size;

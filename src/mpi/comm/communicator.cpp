@@ -5,6 +5,7 @@
 #include "mpi/attr/attributes.hpp"
 #include "mpi/dynamic/lineage.hpp"
 #include "mpi/errors/error_handler.hpp"
+#include "mpi/fault/council.hpp"
 #include "mpi/p2p/buffered.hpp"
 
 namespace shoal::mpi {
@@ -29,6 +30,7 @@ Communicator::Communicator(Instance& instance, Ref<Group> group, Ref<const Plan>
     : Communicator(instance, ContextLease(*instance.contexts), std::move(group), nullptr, plan) {
   peers_ = make_ref<PeerTable>(remote_size_);
   common_send_context_ = receive_context_;
+  ready_ = true;
   collectives_.enrol(*instance.planner, *group_, 0, std::move(plan));
   error_handler_ = make_ref<ErrorHandler>(ErrorHandler::Action::fatal);
 }
@@ -77,6 +79,8 @@ void Communicator::adopt(std::span<const Card> local, std::span<const Card> remo
 
   address(inter_ ? remote : local, 0);
   if (inter_) local_side_->address(local, local_side_offset);
+  ready_ = true;
+  instance_.council->admit(*this);
 }
 
 CommunicatorRecord::Side Communicator::record_side() const {
@@ -90,6 +94,7 @@ CommunicatorRecord::Side Communicator::record_side() const {
 CommunicatorRecord Communicator::record() const {
   CommunicatorRecord record{receive_context_, record_side(), {}, is_tied()};
   if (inter_) record.local = local_side_->record_side();
+  record.agreements = instance_.council->bequeath(*this);
   return record;
 }
 
@@ -105,6 +110,8 @@ void Communicator::resume(const CommunicatorRecord& record) {
   resume_side(record.addressed);
   if (record.local) local_side_->resume_side(*record.local);
   if (record.tied) tie();
+  ready_ = true;
+  instance_.council->inherit(*this, record.agreements);
 }
 
 bool Communicator::is_within_job() const {
@@ -133,7 +140,42 @@ void Communicator::address(std::span<const Card> cards, engine::ContextId offset
                          [&](const Card& card) { return card.context + offset; });
 }
 
+void Communicator::note_loss(ProcessId process) {
+  if (!group_->contains(process) && !remote_group_->contains(process)) return;
+  if (std::ranges::find(lost_, process) != lost_.end()) return;
+  lost_.push_back(process);
+  if (wildcard_error_ == ErrorClass::success) review_wildcards();
+}
+
+void Communicator::acknowledge_losses(std::size_t count) {
+  acknowledged_ = std::clamp(count, acknowledged_, lost_.size());
+  if (wildcard_error_ == ErrorClass::proc_failed) review_wildcards();
+}
+
+// A window's server takes commands from any_source, and goes on serving the survivors.
+void Communicator::review_wildcards() {
+  const bool in_doubt = !owner && std::ranges::any_of(std::span(lost_).subspan(acknowledged_),
+                                                      [&](ProcessId process) {
+                                                        return remote_group_->contains(process);
+                                                      });
+  wildcard_error_ = in_doubt ? ErrorClass::proc_failed : ErrorClass::success;
+  if (!owner) engine_.doubt_wildcards(receive_context(Traffic::point_to_point), in_doubt);
+}
+
+// With an empty table every call takes the cold path, so no other pays for a check.
+void Communicator::revoke_here() {
+  if (std::exchange(wildcard_error_, ErrorClass::revoked) == ErrorClass::revoked) return;
+  for (int rank = 0; rank < remote_size_; ++rank) {
+    if (engine::Peer* const peer = known_peer(rank)) {
+      engine_.take_back(*peer, {send_context(rank, Traffic::point_to_point), local_side_offset});
+    }
+  }
+  peers_before_revoke_ = std::exchange(peers_, make_ref<PeerTable>(remote_size_));
+  if (inter_) local_side_->revoke_here();
+}
+
 engine::Peer& Communicator::look_up_peer(int remote_rank) const {
+  if (is_revoked()) return engine_.nobody();
   if (engine::Peer* const known = known_peer(remote_rank)) return *known;
   engine::Peer& peer = engine_.hold(remote_group()[remote_rank]);
   peers_->add(remote_rank, peer);

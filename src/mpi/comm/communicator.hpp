@@ -51,6 +51,7 @@ struct CommunicatorRecord {
   Side addressed;
   std::optional<Side> local;  // in an intercommunicator
   bool tied = false;
+  std::string agreements = {};  // see Council::bequeath()
 };
 
 class Communicator : public Object, public ListNode<Communicator> {
@@ -94,6 +95,23 @@ class Communicator : public Object, public ListNode<Communicator> {
   // Whether both groups belong to this process's job.
   bool is_within_job() const;
 
+  // Failures; see mpi/fault/council.hpp.
+
+  // Whether it knows its members' contexts.
+  bool is_ready() const { return ready_; }
+  // Of both groups, in the order in which they became known here.
+  const std::vector<ProcessId>& lost_members() const { return lost_; }
+  std::size_t acknowledged_losses() const { return acknowledged_; }
+  // Does nothing for a process that is no member, or is known to be lost.
+  void note_loss(ProcessId process);
+  // The first `count`, or all if they are fewer.
+  void acknowledge_losses(std::size_t count);
+  bool is_revoked() const { return wildcard_error_ == ErrorClass::revoked; }
+  // Its sends end, and peer() gives the engine's nobody() from now on.
+  void revoke_here();
+  // What ends a receive from any_source that finds no message; or success.
+  ErrorClass wildcard_error() const { return wildcard_error_; }
+
   // Null until the rank has been addressed.
   engine::Peer* known_peer(int remote_rank) const { return peers_->find(remote_rank); }
   engine::Peer& peer(int remote_rank) const {
@@ -129,6 +147,7 @@ class Communicator : public Object, public ListNode<Communicator> {
                Ref<const Plan> plan);
   ~Communicator() override;
   [[gnu::cold]] engine::Peer& look_up_peer(int remote_rank) const;
+  void review_wildcards();
   void address(std::span<const Card> cards, engine::ContextId offset);
   CommunicatorRecord::Side record_side() const;
   void resume_side(const CommunicatorRecord::Side& side);
@@ -143,6 +162,8 @@ class Communicator : public Object, public ListNode<Communicator> {
   int size_ = 0;
   int remote_size_ = 0;
   bool inter_ = false;
+  bool ready_ = false;
+  ErrorClass wildcard_error_ = ErrorClass::success;
   Series collectives_;
 
   Instance& instance_;
@@ -152,6 +173,9 @@ class Communicator : public Object, public ListNode<Communicator> {
   std::unique_ptr<Tie> tie_;
   Ref<Communicator> local_side_;
   Ref<ErrorHandler> error_handler_;
+  std::vector<ProcessId> lost_;
+  std::size_t acknowledged_ = 0;
+  Ref<PeerTable> peers_before_revoke_;  // transfers may still need them held
 
  public:
   std::string name;

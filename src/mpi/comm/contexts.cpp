@@ -4,7 +4,7 @@ namespace shoal::mpi {
 
 // Memory runs out long before 2^28 blocks are live, so the search ends.
 engine::ContextId ContextPool::take() {
-  while (!live_.insert(next_).second) next_ += context_block;
+  while (is_retired(next_) || !live_.insert(next_).second) next_ += context_block;
   const engine::ContextId block = next_;
   next_ += context_block;
   return block;

@@ -35,12 +35,17 @@ class ContextPool : public Object {
   engine::ContextId next() const { return next_; }
   void go_on_from(engine::ContextId block) { next_ = block; }
   void give_back(engine::ContextId block) { live_.erase(block); }
+  bool is_live(engine::ContextId block) const { return live_.contains(block); }
+  // The engine has closed it, so it is never taken again.
+  void retire(engine::ContextId block) { retired_.insert(block); }
+  bool is_retired(engine::ContextId block) const { return retired_.contains(block); }
   // Catches up with another member, so that all are likely to pick the same block next time.
   void skip_past(engine::ContextId block);
 
  private:
   engine::ContextId next_ = 0;
   std::unordered_set<engine::ContextId> live_;
+  std::unordered_set<engine::ContextId> retired_;
 };
 
 // Holds a block for as long as it lives, which may be longer than the Instance.

@@ -6,6 +6,7 @@
 #include "base/words.hpp"
 #include "control/archive.hpp"
 #include "mpi/dynamic/lineage.hpp"
+#include "mpi/fault/council.hpp"
 #include "mpi/topology/topology.hpp"
 
 namespace shoal::mpi {
@@ -61,10 +62,10 @@ void fields(Archive& archive, Counters& counters) {
 }
 
 void fields(Archive& archive, Heirloom& heirloom) {
-  auto& [context, addressed, local, tied] = heirloom.record;
+  auto& [context, addressed, local, tied, agreements] = heirloom.record;
   auto& [no_any_tag, no_any_source, exact_length, overtaking, strict] = heirloom.assertions;
   archive(heirloom.role, heirloom.name, context, addressed, local, tied, heirloom.shape, no_any_tag,
-          no_any_source, exact_length, overtaking, strict);
+          no_any_source, exact_length, overtaking, strict, agreements);
 }
 
 Heirloom::Role role_of(const Communicator& comm) {
@@ -97,6 +98,7 @@ Ref<Communicator> rebuild(Instance& instance, const Heirloom& heirloom) {
 
 std::string unfinished_business(Instance& instance) {
   if (instance.lineage->plan || instance.lineage->joining) return "is in the middle of a resize";
+  if (instance.council->is_in_session()) return "has peers that wait for it in an agreement";
   std::set<std::string_view> names;
   for (const Communicator* comm : programs_communicators(instance)) {
     if (role_of(*comm) != Heirloom::Role::none) continue;

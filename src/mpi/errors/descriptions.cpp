@@ -69,6 +69,9 @@ std::string_view describe(ErrorClass error_class) {
     case errhandler: return "Invalid error handler";
     case abi: return "ABI mismatch";
     case proc_failed: return "A peer process has failed";
+    case proc_failed_pending:
+      return "A possible sender has failed, and the receive is still pending";
+    case revoked: return "The communicator is revoked";
   }
   return "Unknown error";
 }

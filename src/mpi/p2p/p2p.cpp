@@ -116,6 +116,7 @@ void receive(const Buffer& buffer, int source, int tag, Communicator& communicat
   engine::Engine& engine = communicator.engine();
   engine::Transfer transfer;
   engine.receive(transfer, route.peer, route.envelope, buffer);
+  heed_failures(transfer, route, communicator);
   engine.wait(transfer);
   status = transfer.status;
   check_received(status, source, buffer);

@@ -13,8 +13,8 @@ bool look(int source, int tag, Communicator& communicator, Status& status) {
   }
   const Route route = route_from(source, tag, communicator);
   const std::optional<Status> found = communicator.engine().probe(route.peer, route.envelope);
-  if (!found) return false;
-  status = *found;
+  if (!found && (route.peer || communicator.wildcard_error() == ErrorClass::success)) return false;
+  status = found.value_or(Status{.error = communicator.wildcard_error()});
   check_received(status, source, {});
   return true;
 }

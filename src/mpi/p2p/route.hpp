@@ -24,6 +24,13 @@ inline Route route_from(int source, int tag, const Communicator& communicator) {
           {communicator.receive_context(Traffic::point_to_point), source, tag}};
 }
 
+// Follows the start of each receive of the program's.
+inline void heed_failures(engine::Transfer& receive, const Route& route,
+                          const Communicator& communicator) {
+  if (!route.peer && communicator.wildcard_error() != ErrorClass::success) [[unlikely]]
+    communicator.engine().interrupt(receive, communicator.wildcard_error());
+}
+
 // True if the send is over: it went at once, or to proc_null.
 inline bool send_at_once(const Buffer& buffer, int destination, int tag,
                          const Communicator& communicator) {
@@ -42,12 +49,12 @@ struct KeepAlive {
   Ref<const datatype::Datatype> type;
 };
 
-std::string send_failure_cause(int destination);
+std::string send_failure_cause(const Status& status, int destination);
 std::string receive_failure_cause(const Status& status, int source, Count capacity_bytes);
 
 inline void check_sent(const Status& status, int destination) {
   if (status.error != ErrorClass::success) [[unlikely]]
-    throw Error(status.error, send_failure_cause(destination));
+    throw Error(status.error, send_failure_cause(status, destination));
 }
 
 inline void check_received(const Status& status, int source, const Buffer& buffer) {

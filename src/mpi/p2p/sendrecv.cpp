@@ -32,6 +32,7 @@ class Exchange {
     } else {
       const Route from = route_from(in.partner, in.tag, communicator);
       engine.receive(receiving, from.peer, from.envelope, in.buffer);
+      heed_failures(receiving, from, communicator);
     }
     engine.send(sending, *to.peer, to.envelope, out.buffer);
   }
@@ -43,7 +44,7 @@ class Exchange {
     return result;
   }
   std::string failure_cause() const {
-    return send_failed() ? send_failure_cause(destination_)
+    return send_failed() ? send_failure_cause(sending.status, destination_)
                          : receive_failure_cause(receiving.status, source_, incoming_.bytes());
   }
 

@@ -32,7 +32,7 @@ class PointToPointState {
   Bookmarks bookmarks;
   // Sends under way that the program cannot wait for: buffered ones, and those of freed requests.
   std::int64_t unattended_sends = 0;
-  // Requests that have ended because a peer was lost.
+  // Requests that have ended because a peer was lost, or for a revoke.
   std::uint64_t losses = 0;
   std::uint32_t partitioned_sends = 0;  // ever made
   // The process's SendBuffer, which serves the communicators that have none.

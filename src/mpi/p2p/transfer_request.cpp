@@ -3,7 +3,8 @@
 namespace shoal::mpi {
 
 void TransferRequest::cancel() {
-  if (state_ != State::active) return;
+  if (transfer_.done()) return;
+  go_on_waiting();
   communicator_->engine().cancel(transfer_);
   if (sending_) finish_if_local(partner_);
 }
@@ -21,6 +22,7 @@ void TransferRequest::dispose() {
 }
 
 void TransferRequest::abandon() {
+  go_on_waiting();
   abandoned_ = true;
   if (sending_) ++communicator_->instance().point_to_point->unattended_sends;
 }
@@ -33,8 +35,25 @@ void TransferRequest::transfer_done(engine::Transfer& transfer) {
   dispose();
 }
 
+bool TransferRequest::bears_doubt(bool in_doubt) {
+  in_doubt && !abandoned_ ? complete({.error = ErrorClass::proc_failed_pending}) : go_on_waiting();
+  return true;
+}
+
+void TransferRequest::go_on_waiting() {
+  state_ = State::active;
+  status_ = {};
+}
+
+bool TransferRequest::stays_held_up() {
+  if (is_held_up() && transfer_.stage != engine::Transfer::Stage::posted) {
+    communicator_->engine().wait(transfer_);
+  }
+  return is_held_up();
+}
+
 std::string TransferRequest::failure_cause() const {
-  return sending_ ? send_failure_cause(partner_)
+  return sending_ ? send_failure_cause(status_, partner_)
                   : receive_failure_cause(status_, partner_, transfer_.buffer.bytes());
 }
 

@@ -24,6 +24,7 @@ class TransferRequest : public Request, private engine::Observer {
     const Route route = route_from(partner_, tag, *communicator_);
     communicator_->engine().receive(transfer_, route.peer, route.envelope, buffer);
     follow_receive();
+    heed_failures(transfer_, route, *communicator_);
   }
   void start_receive(const Buffer& buffer, engine::Message& claimed) {
     communicator_->engine().receive_claimed(transfer_, claimed, buffer);
@@ -31,6 +32,7 @@ class TransferRequest : public Request, private engine::Observer {
   }
 
   void cancel() override;
+  bool stays_held_up() override;
 
  protected:
   TransferRequest(Communicator& communicator, const Buffer& buffer, int partner)
@@ -43,7 +45,7 @@ class TransferRequest : public Request, private engine::Observer {
   void dispose() override;
   // Whether the last reference has gone too early. If so, the transfer's end disposes again.
   bool linger() {
-    if (state_ == State::active) [[unlikely]]
+    if (!transfer_.done()) [[unlikely]]
       abandon();
     return state_ == State::active;
   }
@@ -63,6 +65,8 @@ class TransferRequest : public Request, private engine::Observer {
   void finish_if_local(int partner);
   void abandon();
   void transfer_done(engine::Transfer& transfer) override;
+  bool bears_doubt(bool in_doubt) override;
+  void go_on_waiting();
   std::string failure_cause() const override;
 
   Ref<const datatype::Datatype> type_;

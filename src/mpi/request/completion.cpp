@@ -17,6 +17,10 @@ void attempt(Outcome& outcome, Step step) {
 
 Outcome conclude(Request& request, Ending ending) {
   Outcome outcome{.status = {}, .error = nullptr, .communicator = request.communicator()};
+  if (request.stays_held_up()) {
+    attempt(outcome, [&] { request.report(outcome.status); });
+    return outcome;
+  }
   if (request.watcher()) request.watcher()->after_end();
   attempt(outcome, [&] { request.report(outcome.status); });
   if (ending == Ending::end && !request.is_persistent()) {

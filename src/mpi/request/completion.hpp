@@ -109,7 +109,7 @@ class Delivery {
   }
   [[gnu::cold, gnu::noinline]] void add_unusual(int index, Request& request) {
     const Outcome outcome = conclude(request, ending_);
-    if (ending_ == Ending::end) end(array_, index, request);
+    if (ending_ == Ending::end && !request.is_held_up()) end(array_, index, request);
     if (!outcome.error) return fill_slot(outcome.status);
     explain_every_slot();
     array_.set_status(slots_, outcome.status);
@@ -133,7 +133,7 @@ template <RequestArray Array>
                                                   Ending ending) {
   const Outcome outcome = conclude(request, ending);
   array.set_status(0, outcome.status);
-  if (ending == Ending::end) end(array, index, request);
+  if (ending == Ending::end && !request.is_held_up()) end(array, index, request);
   if (!outcome.error) return;
   array.blame(outcome.communicator.get());
   std::rethrow_exception(outcome.error);
@@ -189,10 +189,14 @@ bool any_active(Array& array) {
 template <RequestArray Array>
 bool any_lost(Array& array) {
   const auto is_lost = [](const Request* request) {
-    return is_complete(request) && request->status().error == ErrorClass::proc_failed;
+    return is_complete(request) && is_disruption(request->status().error);
   };
   return find(array, 0, array.size(), is_lost) < array.size();
 }
+
+inline constexpr auto stays_held_up = [](Request* request) {
+  return request && request->is_held_up() && request->stays_held_up();
+};
 
 // Each search for "any" goes on behind the last one's find, and each lap of the array makes
 // progress, so that a request which is always complete starves no other. Progress also comes before
@@ -279,6 +283,7 @@ void test(Instance& instance, Array& array, int& flag, Ending ending = Ending::e
   if (detail::is_active(request)) instance.engine.poll();
   flag = !detail::is_active(request);
   if (!flag) return;
+  flag = !detail::stays_held_up(request);
   instance.engine.flush();
   detail::deliver_one(array, 0, request, ending);
 }
@@ -311,6 +316,8 @@ void test_all(Instance& instance, Array& array, int& flag, Ending ending = Endin
   if (!flag) {
     state.bookmarks.set(array.address(), array.size(), waiting_for);
     if (state.losses == 0 || !detail::any_lost(array)) return instance.engine.give_way();
+  } else if (state.losses != 0) {
+    flag = detail::find(array, 0, array.size(), detail::stays_held_up) == array.size();
   }
   instance.engine.flush();
   state.bookmarks.forget(array.address(), array.size());
@@ -339,6 +346,7 @@ void test_any(Instance& instance, Array& array, int& index, int& flag,
   flag = found < array.size() || !detail::any_active(array);
   index = undefined;
   if (!flag) return instance.engine.give_way();
+  flag = found == array.size() || !detail::stays_held_up(array.get(found));
   detail::deliver_any(instance, array, found, index, ending);
 }
 

@@ -24,6 +24,7 @@ std::string Request::failure_cause() const {
   switch (status_.error) {
     case ErrorClass::truncate: return "a message was longer than the buffer that received it";
     case ErrorClass::proc_failed: return "a rank that takes part has failed or left the job";
+    case ErrorClass::revoked: return "the communicator is revoked";
     default: return "the request's operation failed";
   }
 }

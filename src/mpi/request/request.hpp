@@ -9,6 +9,9 @@
 
 namespace shoal::mpi {
 
+// Whether the program must attend to it before it waits for anything else.
+constexpr bool is_disruption(ErrorClass error) { return error >= ErrorClass::proc_failed; }
+
 // For a binding that gives an operation a copy of the program's buffer. It lives as long as its
 // request, and runs with the gate held.
 class RequestWatcher {
@@ -44,6 +47,11 @@ class Request : public Object {
   bool is_plain() const { return status_.error == ErrorClass::success && !needs_concluding_; }
   // Gives the outcome of a complete request, and throws if that is a failure.
   virtual void report(Status& status);
+  // A receive from any_source counts as complete while a possible sender's loss is unacknowledged,
+  // so that waits return. But it stays posted, and no wait ends it.
+  bool is_held_up() const { return status_.error == ErrorClass::proc_failed_pending; }
+  // The same, unless it has been matched meanwhile. In that case this waits for its end.
+  virtual bool stays_held_up() { return false; }
   // After a wait or test has ended a persistent request.
   void deactivate() { state_ = State::inactive; }
 
@@ -55,7 +63,7 @@ class Request : public Object {
   void complete(const Status& status) {
     status_ = status;
     state_ = State::complete;
-    if (status.error == ErrorClass::proc_failed) [[unlikely]]
+    if (is_disruption(status.error)) [[unlikely]]
       count_loss();
   }
   // What the user reads when the status holds an error.

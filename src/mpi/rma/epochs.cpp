@@ -147,8 +147,7 @@ bool Window::is_exposure_over() {
     return true;
   }
   for (const int origin : *exposure_group_) {
-    const engine::Peer* peer = comm_->known_peer(origin);
-    if (!peer || !engine::Engine::is_gone(*peer)) continue;
+    if (!engine::Engine::is_gone(comm_->peer(origin))) continue;
     exposure_group_.reset();
     fail(ErrorClass::proc_failed, "rank {} of the window has failed or left the job", origin);
   }

@@ -104,7 +104,7 @@ void Window::accumulate(const Buffer& origin, const Place& place, const datatype
   }
   check_room("origin", origin.bytes(), "target", bytes_at(place), place);
   const auto directly = [&](const Buffer& there, Guard& guard) {
-    const Guard::Accumulating atomically(guard);
+    const Guard::Accumulating atomically(guard, comm_->instance().pid);
     accumulate_into(there, origin, arithmetic);
     has_stored_ = true;
   };
@@ -125,7 +125,7 @@ void Window::get_accumulate(const Buffer& origin, const Buffer& result, const Pl
   check_room("target", bytes, "result", result.bytes(), place);
   if (!only_fetches) check_room("origin", origin.bytes(), "target", bytes, place);
   const auto directly = [&](const Buffer& there, Guard& guard) {
-    const Guard::Accumulating atomically(guard);
+    const Guard::Accumulating atomically(guard, comm_->instance().pid);
     copy_data(result, there);
     accumulate_into(there, origin, arithmetic);
     has_stored_ = true;
@@ -151,7 +151,7 @@ void Window::compare_and_swap(const Buffer& origin, const void* compared, const 
   const Count bytes = place.type.size();
   const auto directly = [&](const Buffer& there, Guard& guard) {
     std::array<std::byte, 16> old;  // the result may share its memory with the others
-    const Guard::Accumulating atomically(guard);
+    const Guard::Accumulating atomically(guard, comm_->instance().pid);
     std::memcpy(old.data(), there.first_byte(), bytes);
     if (std::memcmp(old.data(), compared, bytes) == 0) copy_data(there, origin);
     std::memcpy(result.first_byte(), old.data(), bytes);

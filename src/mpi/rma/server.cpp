@@ -5,6 +5,8 @@
 
 namespace shoal::mpi::rma {
 
+constexpr std::byte refusal{};
+
 Server::Server(Mail& mail, datatype::Predefined& types, std::byte* base, Guard& guard,
                const Segment* lent)
     : mail_(mail),
@@ -102,7 +104,6 @@ void Server::obey() {
   const auto& command = *reinterpret_cast<const Command*>(command_.get());
   switch (command.kind) {
     case Kind::confirm: {
-      static constexpr std::byte refusal{};
       const auto bytes = static_cast<Count>(refused_.erase(origin));
       return send(mail_.take(0), origin, Tag::answer, datatype::plain_bytes(&refusal, bytes));
     }
@@ -146,7 +147,7 @@ void Server::access(const Command& command, int origin, Runs runs, const std::by
   if (command.kind == Kind::get) {
     gather(runs, answer->memory.get());
   } else {
-    const Guard::Accumulating atomically(guard_);
+    const Guard::Accumulating atomically(guard_, mail_.comm.instance().pid);
     if (answer) gather(runs, answer->memory.get());
     if (command.kind != Kind::compare_and_swap) {
       modify(command, runs, data, bytes);
@@ -185,14 +186,28 @@ void Server::refuse(const Command& command, int origin) {
 void Server::grant_locks() {
   for (std::size_t place = 0; place < applicants_.size();) {
     const auto [origin, type, passes_queue] = applicants_[place];
-    if ((place > 0 && !passes_queue) || !guard_.try_lock(type, true)) {
+    const bool is_turn = place == 0 || passes_queue;
+    const bool granted = is_turn && !is_lost(origin) && guard_.try_lock(type, origin, true);
+    if (!granted && !is_lost(origin) && !(is_turn && may_be_held_by_the_lost())) {
       ++place;
       continue;
     }
     applicants_.erase(applicants_.begin() + static_cast<std::ptrdiff_t>(place));
     if (applicants_.empty()) guard_.note_queue(false);
-    send(mail_.take(0), origin, Tag::grant, {});
+    send(mail_.take(0), origin, Tag::grant, datatype::plain_bytes(&refusal, granted ? 0 : 1));
   }
+}
+
+bool Server::is_lost(int rank) const {
+  const std::vector<ProcessId>& lost = mail_.comm.lost_members();
+  return std::ranges::find(lost, mail_.comm.group()[rank]) != lost.end();
+}
+
+// Sharers are only counted.
+bool Server::may_be_held_by_the_lost() const {
+  if (mail_.comm.lost_members().empty()) return false;
+  const std::optional<int> holder = guard_.holder();
+  return holder && (*holder < 0 || is_lost(*holder));
 }
 
 void Server::send(Parcel& parcel, int origin, Tag tag, const Buffer& buffer) {

@@ -26,6 +26,9 @@ class Server final : engine::Observer {
   void open_range(Count offset, Count bytes);
   void close_range(Count offset);
 
+  // Or refuses them, where a member that is lost may stand in the way.
+  void grant_locks();
+
   void announce_post(int origin) { send(mail_.take(0), origin, Tag::post, {}); }
   // Calls of MPI_Win_complete that nobody has waited for yet.
   int completions = 0;
@@ -44,7 +47,8 @@ class Server final : engine::Observer {
   void access(const Command& command, int origin, Runs runs, const std::byte* data);
   void refuse(const Command& command, int origin);
   void modify(const Command& command, Runs runs, const std::byte* data, Count bytes);
-  void grant_locks();
+  bool is_lost(int rank) const;
+  bool may_be_held_by_the_lost() const;
 
   bool covers(Count offset, Count end) const;
   bool covers(const datatype::Runs& runs) const;

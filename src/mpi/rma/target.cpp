@@ -154,12 +154,18 @@ void Target::expect_data(const Operation& operation, Count position, Count bytes
 // Synchronisation.
 
 void Target::lock(LockType type, bool passes_queue) {
-  if (const View* direct = view(); direct && direct->guard->try_lock(type, passes_queue)) return;
+  if (const View* direct = view();
+      direct && direct->guard->try_lock(type, mail_.comm.rank(), passes_queue))
+    return;
   tell({.kind = Command::Kind::lock, .lock = type, .passes_queue = passes_queue});
   engine::Transfer grant;
   mail_.receive(grant, rank_, Tag::grant, {});
   mail_.engine.wait(grant);
   if (grant.status.error == ErrorClass::success) return;
+  if (grant.status.error == ErrorClass::truncate) {
+    fail(ErrorClass::proc_failed, "the lock of rank {} may be held by a rank that has failed",
+         rank_);
+  }
   error_ = grant.status.error;
   report_error();
 }

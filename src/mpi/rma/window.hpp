@@ -54,6 +54,9 @@ class Window final : public Answerable, public ListNode<Window> {
   void attach(void* base, Count bytes);
   void detach(const void* base);
   void return_loans();
+  void note_loss() {
+    if (server_) server_->grant_locks();
+  }
 
   // `request`, unless null, ends when the origin's buffers are free.
   void put(const Buffer& origin, const Place& place, OperationRequest* request = nullptr);

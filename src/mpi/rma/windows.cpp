@@ -10,6 +10,10 @@ Windows::~Windows() {
 
 void Windows::add(rma::Window& window) { all_.push_back(window); }
 
+void Windows::note_loss() {
+  for (rma::Window& window : all_) window.note_loss();
+}
+
 void Windows::return_loans() {
   for (rma::Window& window : all_) window.return_loans();
 }

@@ -1,4 +1,4 @@
-// All windows of a process, as a move sees them.
+// All windows of a process, as a move or a failure sees them.
 #pragma once
 
 #include "base/list.hpp"
@@ -17,6 +17,8 @@ class Windows {
   bool any() const { return !all_.empty(); }
   // Unmaps the memory that was borrowed from other ranks, so that no image holds it.
   void return_loans();
+  // After the communicators have heard of it.
+  void note_loss();
 
   // The windows whose memory the program shares with other ranks. They keep it from being saved.
   int shared_with_others = 0;

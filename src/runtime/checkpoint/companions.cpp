@@ -7,11 +7,8 @@
 #include "base/words.hpp"
 
 namespace shoal::runtime {
-namespace {
 
-using RankGroup = std::vector<unsigned>;
-
-// Largest first. Companions name each other, and a companion's companions belong to the group too.
+// Companions name each other, and a companion's companions belong to the group too.
 std::vector<RankGroup> companion_groups(const std::vector<SavedRank>& ranks) {
   std::vector<RankGroup> groups;
   std::vector<bool> seen(ranks.size());
@@ -30,6 +27,8 @@ std::vector<RankGroup> companion_groups(const std::vector<SavedRank>& ranks) {
   std::ranges::stable_sort(groups, std::greater{}, &RankGroup::size);
   return groups;
 }
+
+namespace {
 
 // What is left of each host's share of the ranks, and of its limit.
 class HostRoom {

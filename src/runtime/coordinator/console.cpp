@@ -6,12 +6,15 @@
 #include <array>
 #include <thread>
 
+#include "base/error.hpp"
 #include "runtime/io/blocking.hpp"
 
 namespace shoal::runtime {
 namespace {
 
 using namespace std::chrono_literals;
+
+constexpr std::size_t kept_input_mebibytes_max = 256;
 
 bool in_background() {
   const pid_t foreground = ::tcgetpgrp(STDIN_FILENO);
@@ -99,22 +102,44 @@ void InputSource::follow(std::optional<HostId> host) {
   pump();
 }
 
+void InputSource::mark() {
+  since_mark_.emplace();
+  bytes_since_mark_ = 0;
+}
+
+void InputSource::rewind() {
+  if (!since_mark_) {
+    fail(ErrorClass::other,
+         "the job cannot go back: it has read more than {} MiB of standard input since",
+         kept_input_mebibytes_max);
+  }
+  unsent_.insert(unsent_.begin(), since_mark_->begin(), since_mark_->end());
+  mark();
+  hosts_.clear();
+  behind_.clear();
+  holds_ = 0;
+}
+
 void InputSource::send(HostId host, const control::Input& piece) {
   behind_.insert(host);
   send_(host, piece);
 }
 
 void InputSource::pump() {
-  if (holds_ > 0 || hosts_.empty() || !behind_.empty() || reader_.busy()) return;
-  if (const std::optional<control::Input> piece = std::exchange(unsent_, {})) {
-    for (const HostId host : hosts_) send(host, *piece);
-    return;
+  if (holds_ > 0 || hosts_.empty() || !behind_.empty()) return;
+  if (!unsent_.empty()) {
+    for (const HostId host : hosts_) send(host, unsent_.front());
+    bytes_since_mark_ += unsent_.front().bytes.size();
+    if (bytes_since_mark_ > kept_input_mebibytes_max << 20) since_mark_.reset();
+    if (since_mark_) since_mark_->push_back(std::move(unsent_.front()));
+    return unsent_.pop_front();
   }
+  if (reader_.busy()) return;
   const auto bytes = std::make_shared<std::string>();
   reader_.run([bytes] { *bytes = read_input(); },
               [this, bytes] {
                 const bool ended = bytes->empty();
-                unsent_ = {std::move(*bytes), ended};
+                unsent_.push_back({std::move(*bytes), ended});
                 pump();
               });
 }

@@ -1,6 +1,8 @@
 // mpiexec's own standard streams.
 #pragma once
 
+#include <deque>
+
 #include "runtime/coordinator/line_merger.hpp"
 #include "runtime/io/worker.hpp"
 
@@ -55,6 +57,12 @@ class InputSource {
   void hold() { ++holds_; }
   void follow(std::optional<HostId> host);
 
+  // For a job that may go back to this moment: what is sent from now on is kept.
+  void mark();
+  // All hosts are gone, and those of the next begin() get that again. Throws an Error if it was
+  // too much to keep.
+  void rewind();
+
  private:
   void send(HostId host, const control::Input& piece);
   void pump();
@@ -63,7 +71,9 @@ class InputSource {
   Send send_;
   std::set<HostId> hosts_;
   std::multiset<HostId> behind_;  // once for each answer that is due
-  std::optional<control::Input> unsent_;
+  std::deque<control::Input> unsent_;
+  std::optional<std::deque<control::Input>> since_mark_;
+  std::size_t bytes_since_mark_ = 0;
   std::size_t holds_ = 0;
 };
 

@@ -74,7 +74,7 @@ std::optional<control::Ticket> Deputies::run(control::RunLauncher order) {
   std::optional<control::Ticket> idlest;
   std::size_t least = launchers_max_;
   for (const auto& [ticket, deputy] : deputies_) {
-    if (!deputy.connection || deputy.launchers.size() >= least) continue;
+    if (!deputy.connection || deputy.leaving || deputy.launchers.size() >= least) continue;
     least = deputy.launchers.size();
     idlest = ticket;
   }

@@ -21,6 +21,7 @@ Fleet::Fleet(EventLoop& loop, LauncherSpec launcher, const Settings& settings, L
       network_(settings.netmask),
       // An operation that waits for these hosts must have time left for a second try.
       deputy_patience_(std::min<Clock::duration>(settings.operation_timeout, launch_time_max) / 2),
+      beat_period_(Silence::period_for(settings.host_timeout)),
       fanout_(settings.launch_fanout),
       listener_(listener),
       secret_(random_token<Secret>()),
@@ -37,7 +38,16 @@ Fleet::Fleet(EventLoop& loop, LauncherSpec launcher, const Settings& settings, L
           loop, fanout_, [this](control::Ticket ticket) { launcher_ended(ticket, {}); },
           [this] { launch_queued(); }),
       next_launch_(loop),
-      deputy_watch_(loop) {}
+      deputy_watch_(loop),
+      silence_watch_(loop) {
+  if (beat_period_ > 0s) listen_for_silence();
+}
+
+void Fleet::renew() {
+  winding_down_ = false;
+  secret_ = random_token<Secret>();
+  door_.reset();
+}
 
 // Launching.
 
@@ -113,9 +123,10 @@ bool Fleet::try_to_launch(Daemon& daemon) {
 
 void Fleet::launch_here(Daemon& daemon) {
   auto [ours, theirs] = make_socket_pair();
-  if (!write_all(ours.get(), summons_bytes({daemon.host, secret_, {}, 0}))) {
-    fail_with_errno("cannot write to the daemon");
-  }
+  control::Summons summons{daemon.host, secret_, {}, 0};
+  summons.beat_period_ms = beat_period_.count();
+  if (!write_all(ours.get(), summons_bytes(summons))) fail_with_errno("cannot write to the daemon");
+  daemon.ran_here = true;
   pool_.run(daemon.ticket = ++last_ticket_, plain_command({daemon_program_}), theirs);
   launchers_[daemon.ticket] = {&daemon};
   ++undelegated_launchers_;
@@ -149,6 +160,7 @@ control::Summons Fleet::summons_for(const Daemon& daemon, bool with_deputy) {
   }
   control::Summons summons = door_->summons(daemon.host);
   summons.ticket = ++last_ticket_;
+  summons.beat_period_ms = beat_period_.count();
   summons.deputy_ticket = with_deputy ? ++last_ticket_ : 0;
   return summons;
 }
@@ -236,6 +248,7 @@ void Fleet::connect(Daemon& daemon, Fd socket) {
   // A login's banner explains no later failure.
   if (daemon.state == Daemon::State::launching) pool_.last_words(daemon.ticket);
   enter(daemon, Daemon::State::connected);
+  daemon.silence.hear();
   daemon.connection.emplace(
       loop_, std::move(socket),
       [this, &daemon](std::span<const std::uint8_t> body) { receive(daemon, body); },
@@ -244,6 +257,8 @@ void Fleet::connect(Daemon& daemon, Fd socket) {
 }
 
 void Fleet::receive(Daemon& daemon, std::span<const std::uint8_t> body) {
+  daemon.silence.hear();
+  if (body.empty()) return;  // a beat
   try {
     const control::FromDaemon message = control::decode_from_daemon(body);
     if (message.host != daemon.host) fail(ErrorClass::intern, "its daemon spoke for another host");
@@ -252,6 +267,17 @@ void Fleet::receive(Daemon& daemon, std::span<const std::uint8_t> body) {
   } catch (const Error& error) {
     lose(daemon, error.what());
   }
+}
+
+void Fleet::listen_for_silence() {
+  silence_watch_.set(beat_period_, [this] {
+    listen_for_silence();
+    for (auto& [host, daemon] : daemons_) {
+      if (!daemon.connection || !daemon.silence.end_period()) continue;
+      cancel(host);
+      listener_.daemon_fell_silent(host);
+    }
+  });
 }
 
 void Fleet::lose(Daemon& daemon, const std::string& cause) {

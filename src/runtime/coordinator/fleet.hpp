@@ -11,6 +11,7 @@
 #include "runtime/coordinator/deputies.hpp"
 #include "runtime/io/handshake.hpp"
 #include "runtime/launch/pool.hpp"
+#include "runtime/silence.hpp"
 
 namespace shoal::runtime {
 
@@ -24,6 +25,7 @@ class Fleet {
     virtual void daemon_reported(HostId host, const control::Report& report) = 0;
     // It could not be started, or went away without reporting Done.
     virtual void daemon_lost(HostId host, const std::string& cause) = 0;
+    virtual void daemon_fell_silent(HostId host) = 0;
     virtual void launcher_exited() = 0;
 
    protected:
@@ -57,6 +59,12 @@ class Fleet {
   void flush();
   // All daemons are about to end, so deputies stay for the launchers that they run.
   void wind_down() { winding_down_ = true; }
+  // Once they have: others can be launched, with a secret that no straggler knows.
+  void renew();
+  // Whether its daemon was started with no launcher between.
+  bool is_own_host(HostId host) const {
+    return daemons_.contains(host) && daemons_.at(host).ran_here;
+  }
 
   // For the event loop only.
   void launcher_ended(control::Ticket ticket, const std::string& cause);
@@ -76,6 +84,7 @@ class Fleet {
     std::string name;
     Lender* lender = nullptr;
     bool is_here = false;
+    bool ran_here = false;
     State state = State::queued;
     control::Ticket ticket = 0;         // of its latest launch
     control::Ticket deputy_ticket = 0;  // of the deputy beside it
@@ -83,6 +92,7 @@ class Fleet {
     std::string last_words;             // of a launcher that has ended
     Timer deadline;
     std::optional<Connection> connection;
+    Silence silence = Silence::at_coordinator();
   };
 
   // One that has not ended.
@@ -105,6 +115,7 @@ class Fleet {
   void stop_launcher(control::Ticket ticket, int signal);
   void connect(Daemon& daemon, Fd socket);
   void receive(Daemon& daemon, std::span<const std::uint8_t> body);
+  void listen_for_silence();
   void lose(Daemon& daemon, const std::string& cause);
   void enter(Daemon& daemon, Daemon::State state);
 
@@ -112,9 +123,10 @@ class Fleet {
   const LauncherSpec launcher_;
   const std::optional<Ipv4Network> network_;
   const Clock::duration deputy_patience_;
+  const std::chrono::milliseconds beat_period_;
   std::size_t fanout_;  // 0 without deputies
   Listener& listener_;
-  const Secret secret_;
+  Secret secret_;
   const std::string daemon_program_;
   LocalHost local_host_;
   LauncherPool pool_;
@@ -130,6 +142,7 @@ class Fleet {
   bool winding_down_ = false;
   Timer next_launch_;
   Timer deputy_watch_;
+  Timer silence_watch_;
 };
 
 }  // namespace shoal::runtime

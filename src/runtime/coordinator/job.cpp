@@ -19,15 +19,20 @@ std::string exit_cause(const control::Exited& exit) {
 
 }  // namespace
 
-Job::Job(const JobSpec& spec, std::uint32_t id, const Settings& settings, JobEffects& effects)
+Job::Job(const JobSpec& spec, std::uint32_t id, const Settings& settings, JobEffects& effects,
+         const std::optional<Past>& past)
     : settings_(settings),
-      survives_failures_(spec.on_failure == JobSpec::OnFailure::keep_going),
+      on_failure_(spec.on_failure),
+      has_past_(past),
       effects_(effects),
-      agenda_(roster_, settings_, effects, *this),
+      agenda_(roster_, settings_, effects, *this, past ? past->last_operation : 0),
       uses_mpi_(spec.restart.has_value()),
       restarting_(spec.restart.has_value()) {
   roster_.job = id;
-  for (const HostSpec& host : spec.hosts) roster_.add_host({host});
+  for (std::uint32_t host = 0; host < spec.hosts.size(); ++host) {
+    roster_.add_host(past ? past->hosts.at(host) : Host{spec.hosts[host]});
+    if (roster_.hosts[host].state == Host::State::gone) lost_hosts_.insert(HostId{host});
+  }
   std::vector<Program> programs;
   programs.reserve(spec.applications.size());
   for (const Application& application : spec.applications) {
@@ -36,7 +41,7 @@ Job::Job(const JobSpec& spec, std::uint32_t id, const Settings& settings, JobEff
   roster_.first_program = programs.at(0);
   roster_.first_universe_size = spec.universe_size;
   roster_.first_size = spec.ranks.size();
-  roster_.first_hosts = spec.hosts.size();
+  roster_.first_hosts = past ? past->first_hosts : spec.hosts.size();
   roster_.standbys_missing = spec.standbys;
 
   const Rank long_gone{.working = false, .finalized = true, .exited = true, .has_left = true};
@@ -66,6 +71,15 @@ void Job::advance() {
   if (agenda_.running() && agenda_.running()->lets_ranks_finish()) let_ranks_finish();
 }
 
+Job::Past Job::past() const {
+  Past past{roster_.hosts, roster_.first_hosts, agenda_.last_id()};
+  for (Host& host : past.hosts) host.state = Host::State::unused;
+  for (const HostId host : lost_hosts_) {
+    past.hosts[static_cast<std::size_t>(host)].state = Host::State::gone;
+  }
+  return past;
+}
+
 // Hosts.
 
 void Job::begin() {
@@ -77,6 +91,7 @@ void Job::launch(HostId id) {
   Host& host = roster_.host(id);
   if (host.live()) return;
   host.state = Host::State::launching;
+  lost_hosts_.erase(id);
   ++live_hosts_;
   effects_.start_daemon(id);
 }
@@ -84,8 +99,14 @@ void Job::launch(HostId id) {
 void Job::connected(HostId host) { roster_.host(host).state = Host::State::connected; }
 
 void Job::disconnected(HostId host, const std::string& cause) {
+  lost_hosts_.insert(host);
   part_with(host, cause);
   advance();
+}
+
+void Job::fell_silent(HostId host) {
+  if (ending_) abandon(host);
+  disconnected(host, text("it has been silent for {} s", settings_.host_timeout.count()));
 }
 
 void Job::give_up(HostId host, const std::string& cause) {
@@ -100,8 +121,12 @@ void Job::part_with(HostId id, const std::string& cause) {
   const bool never_came = host.state == Host::State::launching;
   host.state = Host::State::gone;
   --live_hosts_;
+  if (!ending_) lost_hosts_.insert(id);
   if (roster_.started || !never_came) return lose_host(id, cause);
-  end(1, text("cannot start on host {}: {}", host.spec.name, printable_lines(cause)), SIGTERM);
+  const std::string message =
+      text("cannot start on host {}: {}", host.spec.name, printable_lines(cause));
+  // At the first start, it is more likely a wrong name than a failure.
+  has_past_ ? record_failure(1, message) : end(1, message, SIGTERM);
 }
 
 void Job::lose_host(HostId host, const std::string& cause) {
@@ -217,10 +242,23 @@ void Job::note(HostId host, const control::Aborted& report) {
   const int code = report.abort.status;
   const int status = code != 0 && (code & 0xff) == 0 ? 1 : code & 0xff;
   const std::string reason = printable_lines(report.abort.reason);
-  end(status,
-      text("{} aborted the job with code {}{}{}", roster_.describe(report.index), code,
-           reason.empty() ? "" : ": ", reason),
-      SIGTERM);
+  const bool is_failure = is_mere_failure(report);
+  const std::string message =
+      text("{} aborted{} with code {}{}{}", roster_.describe(report.index),
+           is_failure ? "" : " the job", code, reason.empty() ? "" : ": ", reason);
+  if (!is_failure) return end(status, message, SIGTERM);
+  record_failure(std::max(status, 1), message);
+  lose_rank(report.index);
+}
+
+// A process that is being spawned during a recovery has no error handler yet.
+bool Job::is_mere_failure(const control::Aborted& report) const {
+  using Cause = control::Abort::Cause;
+  const Cause cause = report.abort.cause;
+  if (on_failure_ == JobSpec::OnFailure::restart) return cause == Cause::loss;
+  return on_failure_ == JobSpec::OnFailure::keep_going &&
+         (cause == Cause::own_wish ||
+          (cause == Cause::loss && roster_.ranks[report.index].world != 0));
 }
 
 void Job::note(HostId host, const control::Vanished& report) {
@@ -266,6 +304,7 @@ void Job::note(HostId host, const control::Trouble& report) {
 
 void Job::note(HostId host, const control::Leaving&) {
   constexpr const char* cause = "its daemon was told to stop";
+  lost_hosts_.insert(host);
   if (!roster_.has_ranks_on(host) && !ending_) return give_up(host, cause);
   lose_host(host, cause);
 }
@@ -310,7 +349,7 @@ void Job::on_stored(const Stored& stored) {
 
 // This is asked between operations. Then ranks may leave MPI_Finalize, which needs channels.
 const char* Job::closed_because() {
-  if (ending_) return "the job is ending";
+  if (ending_) return awaits_recovery_ ? "the job has had a failure" : "the job is ending";
   all_finishing_ |= working_ranks_ == 0 && !roster_.paused;
   let_ranks_finish();
   return all_finishing_ ? "the job is finishing" : nullptr;
@@ -376,13 +415,16 @@ void Job::kill() { stop_daemons(SIGKILL); }
 
 void Job::abandon_hosts() {
   for (std::uint32_t id = 0; id < roster_.hosts.size(); ++id) {
-    const Host& host = roster_.hosts[id];
-    if (!host.reachable()) continue;
-    effects_.tell_user(
-        text("host {} does not answer; processes may be left there", host.spec.name));
-    if (roster_.has_ranks_on(HostId{id})) status_ = status_.value_or(1);
-    part_with(HostId{id}, {});
+    if (roster_.hosts[id].reachable()) abandon(HostId{id});
   }
+}
+
+void Job::abandon(HostId host) {
+  effects_.tell_user(
+      text("host {} does not answer; processes may be left there", roster_.name_of(host)));
+  if (roster_.has_ranks_on(host)) status_ = status_.value_or(1);
+  lost_hosts_.insert(host);
+  give_up(host, {});
 }
 
 // Ranks.
@@ -409,7 +451,15 @@ void Job::answer_askers(const control::Location& location) {
 void Job::record_failure(int status, const std::string& message) {
   if (ending_) return;
   status_ = status_.value_or(status);
-  if (!survives_failures_ || !running()) return end(*status_, message, SIGTERM);
+  // What a handler of SIGTERM wrote would be missing from an undisturbed run.
+  if (on_failure_ == JobSpec::OnFailure::restart) {
+    awaits_recovery_ = true;
+    effects_.tell_user(message);
+    effects_.happened({"recovering", message});
+    return stop_daemons(SIGKILL);
+  }
+  if (on_failure_ == JobSpec::OnFailure::abort || !running())
+    return end(*status_, message, SIGTERM);
   effects_.tell_user(message + "; the job goes on");
 }
 

@@ -14,7 +14,15 @@ class Job final : public JobView, Agenda::Owner {
   static constexpr int timeout_status = 124;  // as timeout(1) gives
   static constexpr int stopped_status = 75;   // EX_TEMPFAIL: saved, and to be restarted
 
-  Job(const JobSpec& spec, std::uint32_t id, const Settings& settings, JobEffects& effects);
+  // What a job that goes back to a checkpoint keeps of the run that failed.
+  struct Past {
+    std::vector<Roster::Host> hosts;  // as in the spec; each is unused, or gone if it was lost
+    std::size_t first_hosts = 0;
+    control::OperationId last_operation = 0;
+  };
+
+  Job(const JobSpec& spec, std::uint32_t id, const Settings& settings, JobEffects& effects,
+      const std::optional<Past>& past = {});
 
   // Starts a daemon on each host that has a rank.
   void begin();
@@ -22,6 +30,7 @@ class Job final : public JobView, Agenda::Owner {
   // A daemon's life. The caller sends Prepare to one that connects.
   void connected(HostId host);
   void disconnected(HostId host, const std::string& cause);
+  void fell_silent(HostId host);
   // Any but those of standard I/O, ports and other jobs. Throws an Error if it is about a rank of
   // another host.
   void handle(HostId host, const control::Report& report);
@@ -57,6 +66,9 @@ class Job final : public JobView, Agenda::Owner {
   bool ending() const { return ending_; }
   bool over() const { return live_hosts_ == 0; }
   int exit_status() const { return status_.value_or(0); }
+  // A failure is ending this run, and another may take its place.
+  bool awaits_recovery() const { return awaits_recovery_; }
+  Past past() const;
 
  private:
   using Host = Roster::Host;
@@ -108,6 +120,8 @@ class Job final : public JobView, Agenda::Owner {
   Rank& rank_of(HostId host, std::uint32_t index);
   const char* state_of(std::uint32_t index) const;
   void answer_askers(const control::Location& location);
+  void abandon(HostId host);
+  bool is_mere_failure(const control::Aborted& report) const;
   void record_failure(int status, const std::string& message);
   void lose_rank(std::uint32_t index);
   void fail_absentees();
@@ -118,7 +132,8 @@ class Job final : public JobView, Agenda::Owner {
   void stop_daemons(int signal);
 
   const Settings settings_;
-  const bool survives_failures_;
+  const JobSpec::OnFailure on_failure_;
+  const bool has_past_;
   JobEffects& effects_;
   Roster roster_;
   Agenda agenda_;
@@ -126,6 +141,7 @@ class Job final : public JobView, Agenda::Owner {
   Worlds worlds_;
   std::vector<std::uint32_t> absentees_;   // exited well without MPI, which is fine if all do
   std::vector<control::Location> losses_;  // for daemons that start after them
+  std::set<HostId> lost_hosts_;            // gone, and not because the job ends
   std::vector<int> held_signals_;
   std::vector<std::pair<Petitioner, control::Outcome>> held_verdicts_;
   std::size_t live_hosts_ = 0;
@@ -136,6 +152,7 @@ class Job final : public JobView, Agenda::Owner {
   bool restarting_ = false;
   bool all_finishing_ = false;
   bool ending_ = false;
+  bool awaits_recovery_ = false;
 };
 
 }  // namespace shoal::runtime

@@ -17,7 +17,8 @@ const char* host_state(const Roster::Host& host) {
 
 JobStatus Job::status() const {
   JobStatus status;
-  status.state = ending_          ? "ending"
+  status.state = awaits_recovery_ ? "starting"
+                 : ending_        ? "ending"
                  : !running()     ? "starting"
                  : roster_.paused ? "paused"
                                   : "running";

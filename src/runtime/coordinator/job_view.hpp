@@ -44,7 +44,7 @@ struct JobStatus {
 struct Event {
   // started, paused, resumed, notified, moved, checkpointed, restarted, spawned, grown, drained,
   // resized, replaced, lent, recalled, released, refused, failed, rank-lost, host-lost,
-  // deadlocked or ending
+  // recovering, deadlocked or ending
   const char* kind = "";
   std::string words;
   std::vector<std::uint32_t> ranks = {};

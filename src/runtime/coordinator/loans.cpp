@@ -195,6 +195,12 @@ void Loans::retry_drain(Entry entry, const control::Outcome& outcome) {
   loan.retry.set(pause, [this, &loan] { drain(loan); });
 }
 
+void Loans::resume_recalls() {
+  for (auto& [lender, loan] : loans_) {
+    if (loan.recalled && loan.step == Loan::Step::resting) drain(loan);
+  }
+}
+
 void Loans::end(Entry entry, const std::string& last_line) {
   Loan& loan = entry->second;
   if (loan.link) loan.link->send_last(last_line);
@@ -211,6 +217,11 @@ bool Loans::is_member(const std::string& host) const {
 }
 
 bool Loans::is_lent(const std::string& host) const { return lenders_.contains(lower_case(host)); }
+
+bool Loans::is_recalled(const std::string& host) const {
+  const auto lender = lenders_.find(lower_case(host));
+  return lender != lenders_.end() && loans_.at(lender->second).recalled;
+}
 
 std::optional<Tenure> Loans::tenure_of(const std::string& host) const {
   const std::string name = lower_case(host);

@@ -39,7 +39,11 @@ class Loans final : public Fleet::Lender {
 
   void operation_ended(control::OperationId operation, const control::Outcome& outcome);
 
+  // For a job that has gone back to a checkpoint, which ended its operations.
+  void resume_recalls();
+
   bool is_lent(const std::string& host) const;
+  bool is_recalled(const std::string& host) const;
   std::optional<Tenure> tenure_of(const std::string& host) const;
   // Drained hosts are no longer the job's to use. A loan ends with its last host.
   control::Outcome release(const std::string& hosts);

@@ -26,6 +26,10 @@ StandingOrders::StandingOrders(EventLoop& loop, Job& job, JobEffects& effects,
 
 void StandingOrders::begin() {
   await_period();
+  if (std::exchange(owes_stop_, false)) checkpoint_and_stop();
+  paused_ = false;
+  random_operation_ = 0;
+  rest_.cancel();
   if (move_seed_ != 0) random_operation_ = job_.submit(last_request_ = random_request());
 }
 
@@ -53,6 +57,7 @@ void StandingOrders::operation_ended(control::OperationId operation,
   }
   if (operation == stopping_) {
     stopping_ = 0;
+    owes_stop_ = job_.awaits_recovery();
   } else if (job_.is_open()) {
     await_period();
   }

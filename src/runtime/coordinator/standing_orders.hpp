@@ -14,6 +14,7 @@ class StandingOrders {
   StandingOrders(EventLoop& loop, Job& job, JobEffects& effects, CheckpointSpec checkpoints,
                  std::uint64_t move_seed);
 
+  // Again whenever the job has gone back to a checkpoint.
   void begin();
   void checkpoint_and_stop();
   void operation_ended(control::OperationId operation, const control::Outcome& outcome);
@@ -32,6 +33,7 @@ class StandingOrders {
   Timer period_;
   control::OperationId periodic_ = 0;
   control::OperationId stopping_ = 0;
+  bool owes_stop_ = false;  // a failure came in the way
 
   const std::uint64_t move_seed_;
   std::mt19937_64 random_;

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "runtime/daemon/carrier.hpp"
+#include "runtime/daemon/heartbeat.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -19,6 +20,9 @@ class Daemon {
     parent_.emplace(
         loop_, std::move(parent), [this](std::span<const std::uint8_t> body) { receive(body); },
         [this] { lose_parent(); });
+    if (summons.beat_period_ms != 0) {
+      heartbeat_.emplace(*parent_, std::chrono::milliseconds(summons.beat_period_ms));
+    }
     loop_.on_signals({SIGTERM, SIGINT}, [this](int signal) {
       // It is meant for the launcher's tasks, beside which we run.
       if (residents_ && residents_->plan().adopts && residents_->plan().size > 1) return;
@@ -116,11 +120,14 @@ class Daemon {
     if (carrier_) carrier_->transits().clear();
   }
 
+  // If the job may have gone on without these ranks, they must not even save their state.
   void lose_parent() {
+    heartbeat_.reset();
     parent_.reset();
     if (done_) return loop_.stop();
     if (residents_) residents_->lift_windows();
-    end(SIGTERM);
+    const bool replaced = residents_ && residents_->plan().on_failure != JobSpec::OnFailure::abort;
+    end(replaced ? SIGKILL : SIGTERM);
   }
 
   void finish() {
@@ -143,6 +150,7 @@ class Daemon {
   std::vector<Fd> reserve_ = reserve_descriptors();  // ending the ranks takes two, to read /proc
   EventLoop loop_;
   std::optional<Connection> parent_;
+  std::optional<Heartbeat> heartbeat_;
   const SendReport send_ = [this](control::Report report) {
     if (parent_) parent_->send(encode(control::FromDaemon{summons_.host, std::move(report)}));
   };

@@ -45,7 +45,7 @@ RankServer::RankServer(EventLoop& loop, const control::Summons& summons, const H
       send_(std::move(send)),
       socket_name_(random_socket_name()),
       listener_(loop, listen_on(socket_name_)),
-      switchboard_({host_, plan.job, plan.survives_failures}, *this) {
+      switchboard_({host_, plan.job, plan.on_failure == JobSpec::OnFailure::keep_going}, *this) {
   admission_.secret = summons.secret;
   admission_.placement = plan.placement;
   admission_.universe_size = plan.universe_size;

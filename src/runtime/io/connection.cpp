@@ -1,5 +1,7 @@
 #include "runtime/io/connection.hpp"
 
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 
@@ -7,6 +9,7 @@
 #include <cerrno>
 #include <cstring>
 #include <list>
+#include <mutex>
 #include <optional>
 
 #include "control/rank_messages.hpp"
@@ -15,6 +18,15 @@ namespace shoal::runtime {
 namespace {
 
 constexpr std::size_t header_bytes = 4;
+
+// The C library's tcp_info ends early, and the kernel's header cannot be included beside it.
+union TcpInfo {
+  tcp_info head;
+  struct {
+    std::array<std::byte, 228> before;
+    std::uint32_t tcpi_snd_wnd;
+  } tail{};
+};
 
 ssize_t send_enclosing(int socket, std::span<std::uint8_t> bytes, std::span<const Fd> enclosures) {
   iovec piece{bytes.data(), bytes.size()};
@@ -78,18 +90,35 @@ struct Connection::State : std::enable_shared_from_this<State> {
   }
 
   void close() {
-    socket.reset();
+    drop_socket();
     on_closed();
   }
 
+  void drop_socket() {
+    const std::lock_guard lock(sending);
+    socket.reset();
+  }
+
   void write_some() {
+    const std::lock_guard lock(sending);
+    write_what_fits();
+    awaits_room = !outgoing.empty();
+    if (awaits_room) socket->when_writable([this] { write_some(); });
+  }
+
+  bool has_output() {
+    const std::lock_guard lock(sending);
+    return !outgoing.empty();
+  }
+
+  void write_what_fits() {
     while (!outgoing.empty()) {
       Parcel& parcel = outgoing.front();
       const ssize_t size = send_enclosing(
           socket->get(), std::span(parcel.bytes).subspan(parcel.sent), parcel.enclosures);
       // The reading side reports a loss, after the peer's last words.
       if (size < 0 && errno != EAGAIN) return outgoing.clear();
-      if (size < 0) return socket->when_writable([this] { write_some(); });
+      if (size < 0) return;
       parcel.enclosures.clear();
       parcel.sent += size;
       if (parcel.sent == parcel.bytes.size()) outgoing.pop_front();
@@ -106,7 +135,9 @@ struct Connection::State : std::enable_shared_from_this<State> {
   OnMessage on_message;
   Callback on_closed;
   std::vector<std::uint8_t> incoming;
+  std::mutex sending;  // covers `outgoing`, and the closing of `socket`
   std::list<Parcel> outgoing;
+  bool awaits_room = false;
 };
 
 Connection::Connection(EventLoop& loop, Fd socket, OnMessage on_message, Callback on_closed)
@@ -117,13 +148,15 @@ Connection::Connection(EventLoop& loop, Fd socket, OnMessage on_message, Callbac
   state_->await_input();
 }
 
-Connection::~Connection() { state_->socket.reset(); }
+Connection::~Connection() { state_->drop_socket(); }
 
 void Connection::send(std::span<const std::uint8_t> frame, std::vector<Fd> enclosures) {
   if (!state_->socket) return;
-  const bool was_idle = state_->outgoing.empty();
-  state_->outgoing.push_back({{frame.begin(), frame.end()}, std::move(enclosures)});
-  if (was_idle) state_->write_some();
+  {
+    const std::lock_guard lock(state_->sending);
+    state_->outgoing.push_back({{frame.begin(), frame.end()}, std::move(enclosures)});
+  }
+  if (!state_->awaits_room) state_->write_some();
 }
 
 void Connection::catch_up() {
@@ -132,11 +165,34 @@ void Connection::catch_up() {
 }
 
 void Connection::flush() {
-  while (state_->socket && !state_->outgoing.empty()) {
+  while (state_->socket && state_->has_output()) {
     pollfd wanted{state_->socket->get(), POLLOUT, 0};
     if (::poll(&wanted, 1, 1000) == 0) return;
     state_->write_some();
   }
+}
+
+void Connection::beat() {
+  const std::lock_guard lock(state_->sending);
+  if (!state_->socket) return;
+  if (state_->outgoing.empty()) {
+    state_->outgoing.push_back({std::vector<std::uint8_t>(header_bytes), {}});
+  }
+  state_->write_what_fits();
+}
+
+// Before Linux 5.4 the window reads as 0, which leaves the judgement to TCP itself.
+std::chrono::milliseconds Connection::unacknowledged_for() const {
+  const std::lock_guard lock(state_->sending);
+  TcpInfo info;
+  socklen_t size = sizeof info;
+  if (state_->socket) ::getsockopt(state_->socket->get(), IPPROTO_TCP, TCP_INFO, &info, &size);
+  return std::chrono::milliseconds(info.tail.tcpi_snd_wnd == 0 ? 0 : info.head.tcpi_last_ack_recv);
+}
+
+void Connection::break_off() {
+  const std::lock_guard lock(state_->sending);
+  if (state_->socket) ::shutdown(state_->socket->get(), SHUT_RDWR);
 }
 
 }  // namespace shoal::runtime

@@ -26,6 +26,16 @@ class Connection {
   // Blocks until the kernel has all that was sent, or takes nothing for a second.
   void flush();
 
+  // Another thread may call these three.
+
+  // Sends an empty message, or more of those that wait.
+  void beat();
+  // How long the other end's kernel has owed an answer. It owes none while its buffer is full, and
+  // none on a Unix socket.
+  std::chrono::milliseconds unacknowledged_for() const;
+  // `on_closed` follows.
+  void break_off();
+
  private:
   struct State;
   std::shared_ptr<State> state_;

@@ -205,7 +205,7 @@ TEST(CommandLine, AMistakeIsNamed) {
            {"--checkpoint-every=often p", "--checkpoint-every: 'often' is not a time"},
            {"--checkpoint-on KILL p", "--checkpoint-on: 'KILL' is not"},
            {"--cpu-baseline v9 p", "--cpu-baseline: 'v9' is not"},
-           {"--on-failure restart p", "--on-failure: this release cannot restart"},
+           {"--on-failure retry p", "--on-failure: 'retry' is not"},
        }) {
     const std::string& words = line;
     EXPECT_EQ(error_of([&] { job_of(words); }).substr(0, cause.size()), cause);

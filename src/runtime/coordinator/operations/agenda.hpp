@@ -19,8 +19,9 @@ class Agenda {
     ~Owner() = default;
   };
 
-  Agenda(Roster& roster, const Settings& settings, JobEffects& effects, Owner& owner)
-      : roster_(roster), settings_(settings), effects_(effects), owner_(owner) {}
+  Agenda(Roster& roster, const Settings& settings, JobEffects& effects, Owner& owner,
+         control::OperationId last_id)
+      : roster_(roster), settings_(settings), effects_(effects), owner_(owner), last_id_(last_id) {}
 
   // The operation begins in a later advance().
   control::OperationId submit(control::Request request, std::optional<Petitioner> petitioner);
@@ -33,6 +34,7 @@ class Agenda {
     return running_ && running_->id() == id ? running() : nullptr;
   }
   Operation* running() const { return running_.get(); }
+  control::OperationId last_id() const { return last_id_; }
   std::size_t waiting() const { return queue_.size(); }
 
   // Follows any event. It sets the timer.
@@ -61,7 +63,7 @@ class Agenda {
   std::deque<Entry> queue_;
   std::unique_ptr<Operation> running_;
   std::optional<Entry> current_;  // if the running one came through the queue
-  control::OperationId last_id_ = 0;
+  control::OperationId last_id_;
   Instant timer_ = Instant::max();
 };
 

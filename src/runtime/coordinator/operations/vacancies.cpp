@@ -7,7 +7,7 @@
 namespace shoal::runtime {
 
 Vacancies::Vacancies(const Roster& roster, const std::set<HostId>& closed, bool spares_first)
-    : roster_(roster), load_(roster.hosts.size()) {
+    : roster_(roster), is_open_(roster.hosts.size()), load_(roster.hosts.size()) {
   for (const std::uint32_t index : roster.present) {
     if (roster.ranks[index].working) put(roster.ranks[index].host);
   }
@@ -16,11 +16,14 @@ Vacancies::Vacancies(const Roster& roster, const std::set<HostId>& closed, bool 
     if (host.standing == Roster::Host::Standing::member &&
         host.state != Roster::Host::State::gone && !closed.contains(HostId{id})) {
       open_.push_back(HostId{id});
+      is_open_[id] = true;
     }
   }
   std::ranges::stable_partition(
       open_, [&](HostId host) { return roster.host(host).spec.spare == spares_first; });
 }
+
+bool Vacancies::is_open(HostId host) const { return is_open_[static_cast<std::size_t>(host)]; }
 
 std::uint64_t Vacancies::free_slots(HostId host) const {
   const std::uint64_t slots = roster_.host(host).spec.slots;

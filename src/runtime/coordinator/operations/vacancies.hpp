@@ -18,6 +18,7 @@ class Vacancies {
   explicit Vacancies(const Roster& roster, const std::set<HostId>& closed = {},
                      bool spares_first = false);
 
+  bool is_open(HostId host) const;
   std::uint64_t load(HostId host) const { return load_[static_cast<std::size_t>(host)]; }
   std::uint64_t free_slots(HostId host) const;
   std::uint64_t free_slots() const;
@@ -41,6 +42,7 @@ class Vacancies {
 
   const Roster& roster_;
   std::vector<HostId> open_;
+  std::vector<bool> is_open_;
   std::vector<std::uint64_t> load_;
   std::map<std::uint64_t, std::vector<Bid>> bids_;  // for so many ranks: a heap, the best on top
 };
