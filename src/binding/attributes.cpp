@@ -100,6 +100,13 @@ template int create_keyval<Win>(CopyFunction<Win>*, DeleteFunction<Win>*, void*)
 void set_proxies(int keyval, KeyvalProxies proxies) { all_proxies()[keyval] = proxies; }
 
 bool get_attribute(const Comm& comm, int keyval, void*& value) {
+#ifdef MPI_FT
+  // Whether the calls of ULFM work, which they always do.
+  if (static int tolerates_faults = 1; keyval == MPI_FT) {
+    value = &tolerates_faults;
+    return true;
+  }
+#endif
   const mpi::PredefinedKey* key = find_meaning(communicator_keys, keyval);
   if (!key) return get_cached(comm, keyval, value);
   value = predefined_value(*key);

@@ -72,7 +72,12 @@ constexpr std::array integer_keys{MPI_TAG_UB,          MPI_HOST,          MPI_IO
                                   MPI_LASTUSEDCODE,    MPI_WIN_DISP_UNIT, MPI_WIN_CREATE_FLAVOR,
                                   MPI_WIN_MODEL};
 
-bool is_integer_key(int keyval) { return std::ranges::count(integer_keys, keyval) > 0; }
+bool is_integer_key(int keyval) {
+#ifdef MPI_FT
+  if (keyval == MPI_FT) return true;
+#endif
+  return std::ranges::count(integer_keys, keyval) > 0;
+}
 [[maybe_unused]] bool is_predefined_key(int keyval) {
   return is_integer_key(keyval) || keyval == MPI_WIN_BASE || keyval == MPI_WIN_SIZE;
 }

@@ -18,7 +18,7 @@ INTERFACES = {
 @pytest.fixture
 def build(prefix, sanitized, tmp_path):
     def build_with(abi, *words, **options):
-        compiler = [prefix / "bin/mpifort", f"-mpi-abi={abi}"]
+        compiler = [prefix / "bin/mpifort", f"-mpi-abi={abi}", "-DWITH_ULFM"]
         if abi.startswith("prebuilt"):
             if sanitized:
                 pytest.skip("prebuilt programs cannot load a sanitizer's build")

@@ -173,12 +173,14 @@ def test_its_extensions_and_limits(mpiexec, mpicc):
         }
         int main(void) {
           char key[MPI_MAX_INFO_KEY], before[1024], now[1024], all[1024];
-          int number, found;
+          int number, found, *tolerant;
           MPI_Info hints;
           MPI_Init(0, 0);
           assert(sharing(OMPI_COMM_TYPE_HOST) == 2 && sharing(OMPI_COMM_TYPE_CORE) == 1);
           MPI_Type_size(MPI_2DOUBLE_COMPLEX, &number);
           assert(number == 32);
+          MPI_Comm_get_attr(MPI_COMM_WORLD, MPI_FT, &tolerant, &found);
+          assert(found && *tolerant == 1);
           assert(!OMPI_Affinity_str(0, before, now, all) && !strncmp(now, "CPUs ", 5));
           MPI_Comm_get_info(MPI_COMM_WORLD, &hints);
           for (MPI_Info_get_nkeys(hints, &number); number-- > 0;) {

@@ -114,6 +114,24 @@ contains
     CHECK(e == MPI_ERR_RANK .and. heard == e)
   end subroutine
 
+#ifdef WITH_ULFM
+  subroutine repairs()
+    integer :: broken, mended, bits, request
+    logical :: revoked
+    call MPI_Comm_dup(MPI_COMM_WORLD, broken, e)
+    call MPI_Barrier(MPI_COMM_WORLD, e)
+    call MPIX_Comm_revoke(broken, e)
+    call MPIX_Comm_is_revoked(broken, revoked, e)
+    bits = 15 - 2**rank
+    call MPIX_Comm_iagree(broken, bits, request, e)
+    call MPI_Wait(request, MPI_STATUS_IGNORE, e)
+    CHECK(revoked .and. bits == 8)
+    call MPIX_Comm_shrink(broken, mended, e)
+    call MPI_Comm_size(mended, bits, e)
+    CHECK(bits == ranks)
+  end subroutine
+#endif
+
   subroutine windows_and_files()
     integer, volatile :: cell
     integer :: win, file, letters
@@ -151,6 +169,9 @@ program old
     call messages()
     call addresses()
     call strings()
+#ifdef WITH_ULFM
+    call repairs()
+#endif
     call windows_and_files()
     call get_command_argument(0, self)
     call MPI_Comm_spawn(self, ['a   ', ' b c', '    '], 1, MPI_INFO_NULL, 0, MPI_COMM_WORLD, family, &
