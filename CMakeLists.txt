@@ -6,6 +6,12 @@ include(cmake/Toolchain.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Layers.cmake)
 
+# The fuzzer is built from sources, with none of the product.
+if(SHOAL_FUZZ)
+  add_subdirectory(tests/fuzz)
+  return()
+endif()
+
 # Everything that is installed, without the examples and tests.
 add_custom_target(product)
 

@@ -1,7 +1,10 @@
 #include "base/error.hpp"
 
+#include <array>
 #include <cerrno>
 #include <system_error>
+
+#include "base/limits.hpp"
 
 namespace shoal {
 
@@ -11,8 +14,9 @@ void throw_error(ErrorClass error_class, fmt::string_view pattern, fmt::format_a
 
 void fail_with_errno(std::string_view action) {
   const int code = errno;
-  fail(code == ENOMEM ? ErrorClass::no_mem : ErrorClass::other, "{}: {}", action,
-       std::generic_category().message(code));
+  std::array<char, limit_letters_max> room;
+  fail(code == ENOMEM ? ErrorClass::no_mem : ErrorClass::other, "{}: {}{}", action,
+       std::generic_category().message(code), limit_behind(code, room));
 }
 
 }  // namespace shoal

@@ -2,6 +2,7 @@
 
 #include <unistd.h>
 
+#include <cerrno>
 #include <ctime>
 
 #include "binding/arguments.hpp"
@@ -39,7 +40,8 @@ void* allocate_memory(Count bytes, const Info* hints) {
   void* memory = nullptr;
   const std::size_t alignment = std::max(mpi::alignment_asked(hints), cache_line_bytes);
   if (posix_memalign(&memory, alignment, static_cast<std::size_t>(bytes)) != 0) {
-    fail(ErrorClass::no_mem, "there is no room for {} bytes", bytes);
+    errno = ENOMEM;
+    fail_with_errno(text("there is no room for {} bytes", bytes));
   }
   return memory;
 }

@@ -4,6 +4,7 @@
 #include <new>
 #include <stdexcept>
 
+#include "base/limits.hpp"
 #include "binding/errors.hpp"
 #include "binding/lifecycle.hpp"
 #include "binding/meanings.hpp"
@@ -117,8 +118,13 @@ int code_of(const std::exception& error) {
 int note_failure(const char* call, const std::exception& error) noexcept {
   last_failure.code = code_of(error);
   last_failure.call = call;
-  std::snprintf(last_failure.cause, sizeof last_failure.cause, "%s",
-                is_out_of_memory(error) ? "out of memory" : error.what());
+  const auto* const failure = dynamic_cast<const std::system_error*>(&error);
+  const int number = is_out_of_memory(error) ? ENOMEM : failure ? failure->code().value() : 0;
+  char limit[limit_letters_max] = "";
+  // A thread that cannot start, for lack of room for its stack, gives EAGAIN.
+  limit_behind(number == EAGAIN ? ENOMEM : number, limit);
+  std::snprintf(last_failure.cause, sizeof last_failure.cause, "%s%s",
+                is_out_of_memory(error) ? "out of memory" : error.what(), limit);
   return last_failure.code;
 }
 

@@ -3,6 +3,7 @@
 #include <cstdlib>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/version.hpp"
 #include "cli/adopt.hpp"
 #include "cli/command_line.hpp"
@@ -41,6 +42,6 @@ int main(int argc, char** argv) try {
   if (display_map) std::fputs(cli::describe_placement(job).c_str(), stderr);
   return runtime::run_job(job);
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "%s: %s\n", program_invocation_short_name, error.what());
+  std::fprintf(stderr, "%s: %s\n", program_invocation_short_name, shoal::cause_of(error).c_str());
   return EXIT_FAILURE;
 }

@@ -77,8 +77,11 @@ void fields(Archive& archive, HostMap& map) {
 }
 
 void Archive::transfer(std::vector<HostRun>& runs) {
+  constexpr std::uint32_t first_ranks_max = 1 << 20;
   HostMap map(runs);
   transfer(map);
+  // A few bytes can stand for any number of runs.
+  require(map.size() <= first_ranks_max);
   if (reading_) runs.assign(map.begin(), map.end());
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/limits.hpp"
 #include "engine/core.hpp"
 
 namespace shoal::engine {
@@ -19,6 +20,9 @@ constexpr std::uint32_t rest_doublings_max = 10;
 constexpr Duration verdict_time_max = 10s;
 // Beyond this many callers that have not said who they are, the oldest is dropped.
 constexpr std::size_t strangers_max = 256;
+// So that a flood of callers cannot keep the gate from the program.
+constexpr int calls_per_turn_max = 64;
+constexpr Duration rest_between_turns = 1ms;
 constexpr std::string_view no_common_transport = "the two have no transport in common";
 
 }  // namespace
@@ -148,12 +152,12 @@ Instant Connector::serve(Instant now) {
     on_deadline(peer);
   }
   for (Call& call : calls_) advance(call, now);
-  accept_calls(now);
+  const bool more_are_calling = accept_calls(now);
   calls_.remove_if([](const Call& call) { return call.over; });
   // The program may be asleep until has_left().
   if (leaving_) core_.waiter.wake_sleepers();
 
-  Instant next = Instant::max();
+  Instant next = more_are_calling ? core_.surroundings.now() + rest_between_turns : Instant::max();
   for (const Peer& peer : timed_) next = std::min(next, peer.link.deadline);
   for (const Call& call : calls_) {
     if (!call.handshake.has_met_the_other_side()) next = std::min(next, call.deadline);
@@ -161,19 +165,23 @@ Instant Connector::serve(Instant now) {
   return next;
 }
 
-void Connector::accept_calls(Instant now) {
+// Says whether there may be more.
+bool Connector::accept_calls(Instant now) {
   const auto is_stranger = [](const Call& call) { return !call.peer; };
-  while (auto connection = core_.network.accept()) {
+  for (int count = 0; count < calls_per_turn_max; ++count) {
+    auto connection = core_.network.accept();
+    if (!connection) return false;
     calls_.push_back(
         {Handshake::accepted(std::move(connection), self_), nullptr, now + meeting_time_max});
     advance(calls_.back(), now);
     if (calls_.back().over) {
       calls_.pop_back();
-    } else if (calls_.size() > strangers_max &&
-               std::size_t(std::ranges::count_if(calls_, is_stranger)) > strangers_max) {
+    } else if (std::cmp_greater(std::ranges::count_if(calls_, is_stranger),
+                                strangers_allowed(strangers_max))) {
       calls_.erase(std::ranges::find_if(calls_, is_stranger));
     }
   }
+  return true;
 }
 
 void Connector::advance(Call& call, Instant now) {
@@ -200,6 +208,7 @@ void Connector::advance(Call& call, Instant now) {
 }
 
 void Connector::on_hello(Call& call) {
+  if (!heard_hellos_.add(call.handshake.their_nonce())) return on_call_failed(call);
   Peer& peer = core_.peer(call.handshake.peer_id());
   const auto is_our_hello = [&](const Call& other) {
     return !other.over && other.peer == &peer && other.handshake.has_sent_hello();

@@ -12,6 +12,7 @@
 
 #include "control/rank_messages.hpp"
 #include "engine/handshake.hpp"
+#include "engine/heard_hellos.hpp"
 #include "engine/peer.hpp"
 
 namespace shoal::engine {
@@ -76,7 +77,7 @@ class Connector {
   void dial_next_route(Peer& peer);
   void end_round(Peer& peer);
   void give_up_on_routes(Peer& peer);
-  void accept_calls(Instant now);
+  bool accept_calls(Instant now);
   void advance(Call& call, Instant now);
   void on_hello(Call& call);
   void on_call_failed(Call& call);
@@ -94,6 +95,7 @@ class Connector {
   Core& core_;
   Identity self_;
   std::list<Call> calls_;
+  HeardHellos heard_hellos_;
   List<Peer, Timed> timed_;
   List<Peer, Unsettled> unsettled_;
   bool held_ = false;

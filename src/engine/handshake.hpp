@@ -55,6 +55,7 @@ class Handshake {
     return step_ != Step::send_hello && step_ != Step::await_hello;
   }
   ProcessId peer_id() const { return peer_id_; }
+  const Nonce& their_nonce() const { return received_.nonce; }
   const Preamble& their_preamble() const { return received_.preamble; }
 
  private:

@@ -5,6 +5,7 @@
 #include <cstdlib>
 
 #include "base/futex.hpp"
+#include "base/limits.hpp"
 #include "engine/core.hpp"
 #include "engine/gate.hpp"
 
@@ -45,7 +46,7 @@ template <class Work>
 bool Waiter::or_end_job(Work work) try {
   return work();
 } catch (const std::exception& error) {
-  core_.surroundings.end_job(error.what());
+  core_.surroundings.end_job(cause_of(error));
   std::abort();
 }
 

@@ -5,6 +5,8 @@
 #include <array>
 #include <csignal>
 
+#include "base/limits.hpp"
+
 namespace shoal::rank {
 namespace {
 
@@ -42,7 +44,7 @@ void ControlThread::run() noexcept {
       duties_.gate.hand_back();
     }
   } catch (const std::exception& error) {
-    duties_.core.surroundings.end_job(error.what());
+    duties_.core.surroundings.end_job(cause_of(error));
   }
 }
 

@@ -5,6 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "control/adoption.hpp"
 #include "control/greeting.hpp"
 #include "runtime/daemon/daemon.hpp"
@@ -99,7 +100,7 @@ int main(int argc, char** argv) {
     return shoal::runtime::run(argc == 2 &&
                                std::string_view(argv[1]) == shoal::control::adopt_flag);
   } catch (const std::exception& error) {
-    shoal::warn(error.what());
+    shoal::warn(shoal::cause_of(error));
     return 1;
   }
 }

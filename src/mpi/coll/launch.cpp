@@ -1,5 +1,7 @@
 #include "mpi/coll/launch.hpp"
 
+#include "base/limits.hpp"
+
 namespace shoal::mpi::coll {
 
 ScheduleRequest::ScheduleRequest(Communicator& comm, bool persistent)
@@ -85,9 +87,9 @@ void ScheduleRequest::settle() {
   } catch (const Error& failure) {
     thrown_ = failure.error_class();
     thrown_cause_ = failure.what();
-  } catch (const std::bad_alloc&) {
+  } catch (const std::bad_alloc& failure) {
     thrown_ = ErrorClass::no_mem;
-    thrown_cause_ = "out of memory";
+    thrown_cause_ = cause_of(failure);
   } catch (...) {
     thrown_ = ErrorClass::other;
     thrown_cause_ = "the operator threw an exception";

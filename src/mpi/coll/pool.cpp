@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include <cerrno>
 #include <cstdlib>
 #include <utility>
 
@@ -25,7 +26,8 @@ void* Pool::allocate(std::size_t bytes) {
                        MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE, -1, 0);
     if (block != MAP_FAILED) return block;
   }
-  fail(ErrorClass::no_mem, "a collective cannot get {} bytes of working memory", bytes);
+  errno = ENOMEM;
+  fail_with_errno(text("a collective cannot get {} bytes of working memory", bytes));
 }
 
 void Pool::deallocate(void* block, std::size_t bytes) {

@@ -78,11 +78,16 @@ Ref<Window> Window::make(Flavor flavor, Part own, const Info* hints, Communicato
   return window;
 }
 
-void Window::meet_members(const Member& own) {
+void Window::meet_members(const Member& own, const std::exception_ptr& own_error) {
   members_ = share(*comm_, own).local;
   for (int rank = 0; rank < comm_->size(); ++rank) {
-    const ErrorClass error = members_[rank].error;
-    if (error != ErrorClass::success) fail(error, "rank {} has no room for its part", rank);
+    if (members_[rank].error == ErrorClass::success) continue;
+    try {
+      from_leader(*comm_, rank,
+                  [&]() -> std::vector<std::byte> { std::rethrow_exception(own_error); });
+    } catch (const Error& cause) {
+      fail(cause.error_class(), "on rank {}: {}", rank, cause.what());
+    }
   }
   const auto is_alike = [&](const Member& other) {
     return other.bytes == own.bytes && other.unit_bytes == own.unit_bytes &&
@@ -113,8 +118,7 @@ void Window::allocate(Count alignment) {
     if (!segment_) segment_ = Segment::make_private(shape);
   } catch (const Error& error) {
     own.error = error.error_class();
-    share(*comm_, own);
-    throw;
+    return meet_members(own, std::current_exception());
   }
   own.lends = segment_->is_lendable();
   own_.base = segment_->data();
@@ -149,8 +153,10 @@ void Window::allocate_shared(Count alignment) {
   if (comm_->rank() != 0) segment_ = Segment::borrow(loan);
   const std::vector<char> mapped = share<char>(*comm_, segment_ ? 1 : 0).local;
   if (const auto lacking = std::ranges::find(mapped, 0); lacking != mapped.end()) {
-    fail(ErrorClass::rma_shared, "rank {} cannot map the memory of rank 0 through /proc",
-         lacking - mapped.begin());
+    fail(
+        ErrorClass::rma_shared,
+        "rank {} cannot map the memory of rank 0 through /proc, or has reached its ulimit -n or -v",
+        lacking - mapped.begin());
   }
   segment_->stop_lending();
   own_.base = segment_->data() + members_[comm_->rank()].offset;

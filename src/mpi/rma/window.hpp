@@ -113,7 +113,7 @@ class Window final : public Answerable, public ListNode<Window> {
   ~Window() override;
   void allocate(Count alignment);
   void allocate_shared(Count alignment);
-  void meet_members(const Member& own);
+  void meet_members(const Member& own, const std::exception_ptr& own_error = {});
 
   const Member& member(int rank) const { return members_[members_.size() == 1 ? 0 : rank]; }
   Target& target(int rank) { return targets_[rank] ? *targets_[rank] : new_target(rank); }

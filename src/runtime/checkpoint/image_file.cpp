@@ -8,6 +8,7 @@
 
 #include "base/error.hpp"
 #include "control/archive.hpp"
+#include "control/rank_messages.hpp"
 #include "image/offer.hpp"
 #include "runtime/checkpoint/disk.hpp"
 #include "runtime/checkpoint/pool.hpp"
@@ -42,6 +43,9 @@ Preface read_preface(const Fd& file, const Path& path) {
   control::Bytes body;
   bool whole = ::lseek(file.get(), 0, SEEK_SET) == 0 &&
                read_exactly(file.get(), magic_and_length.data(), sizeof magic_and_length);
+  if (magic_and_length[1] > control::message_bytes_max) {
+    checkpoint::fail_as_damaged(path, "begins with a record that is too long");
+  }
   body.resize(magic_and_length[1]);
   whole = whole && read_exactly(file.get(), body.data(), body.size());
   if (!whole) fail_with_errno("cannot read " + named(path));

@@ -47,7 +47,7 @@ void fields(control::Archive& archive, RankRecord& rank) {
 
 }  // namespace
 
-Contents write_job_file(const Path& path, const JobSpec& spec, const SavedJob& saved) {
+std::string format_job_file(const JobSpec& spec, const SavedJob& saved) {
   JobRecord job{spec, saved};
   if (spec.stdin_rank) job.stdin_rank = *spec.stdin_rank;
   if (spec.checkpoints.period) job.period_ms = spec.checkpoints.period->count();
@@ -56,14 +56,10 @@ Contents write_job_file(const Path& path, const JobSpec& spec, const SavedJob& s
   for (std::size_t index = 0; index < saved.ranks.size(); ++index) {
     append_record(bytes, RankRecord{spec.ranks.at(index).application, saved.ranks[index]});
   }
-  NewFile file(path);
-  file.write(bytes);
-  return file.finish();
+  return bytes;
 }
 
-JobSpec read_job_file(const Path& path, const Contents& expected) {
-  std::string bytes;
-  open_whole_file(path, expected, [&](std::string_view piece) { bytes += piece; });
+JobSpec parse_job_file(std::string_view bytes) {
   std::string_view rest = bytes;
   JobRecord job = take_record<JobRecord>(rest);
   JobSpec spec = std::move(job.spec);
@@ -71,12 +67,26 @@ JobSpec read_job_file(const Path& path, const Contents& expected) {
   if (job.stdin_rank >= 0) spec.stdin_rank = job.stdin_rank;
   if (job.period_ms > 0) spec.checkpoints.period = std::chrono::milliseconds(job.period_ms);
   SavedJob& saved = spec.restart.emplace(std::move(job.saved));
-  saved.folder = path.parent_path();
   while (!rest.empty()) {
     RankRecord rank = take_record<RankRecord>(rest);
+    control::Archive::require(rank.application < spec.applications.size());
     spec.ranks.push_back({rank.application, {}});
     saved.ranks.push_back(std::move(rank.saved));
   }
+  return spec;
+}
+
+Contents write_job_file(const Path& path, const JobSpec& spec, const SavedJob& saved) {
+  NewFile file(path);
+  file.write(format_job_file(spec, saved));
+  return file.finish();
+}
+
+JobSpec read_job_file(const Path& path, const Contents& expected) {
+  std::string bytes;
+  open_whole_file(path, expected, [&](std::string_view piece) { bytes += piece; });
+  JobSpec spec = parse_job_file(bytes);
+  spec.restart->folder = path.parent_path();
   return spec;
 }
 

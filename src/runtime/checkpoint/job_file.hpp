@@ -6,6 +6,10 @@
 
 namespace shoal::runtime::checkpoint {
 
+std::string format_job_file(const JobSpec& spec, const SavedJob& saved);
+// Throws an Error if it is malformed.
+JobSpec parse_job_file(std::string_view bytes);
+
 Contents write_job_file(const Path& path, const JobSpec& spec, const SavedJob& saved);
 // The result has `restart`, whose folder is the one that holds the file.
 JobSpec read_job_file(const Path& path, const Contents& expected);

@@ -1,10 +1,13 @@
 #include "runtime/daemon/daemon.hpp"
 
 #include <sys/utsname.h>
+#include <sys/wait.h>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "runtime/daemon/carrier.hpp"
 #include "runtime/daemon/heartbeat.hpp"
+#include "runtime/daemon/memory_kills.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -37,7 +40,7 @@ class Daemon {
       try {
         return loop_.run();
       } catch (const std::exception& problem) {
-        give_up(1, problem.what());
+        give_up(1, cause_of(problem));
       }
     }
   }
@@ -51,7 +54,7 @@ class Daemon {
     } catch (const CannotRun& problem) {
       give_up(problem.status, problem.what());
     } catch (const std::exception& problem) {
-      give_up(1, problem.what());
+      give_up(1, cause_of(problem));
     }
   }
 
@@ -96,15 +99,20 @@ class Daemon {
   }
 
   void child_exited(pid_t pid, int status) {
+    // A script passes a signal on as its status.
+    const int signal = WIFSIGNALED(status) ? WTERMSIG(status) : WEXITSTATUS(status) - 128;
+    if (const auto news = signal == SIGKILL && !ending_ ? memory_kills_.news() : std::nullopt) {
+      send_(control::Remark{
+          text("on {}: {}", printable(residents_.value().plan().host_name), *news)});
+    }
     const std::optional<std::uint32_t> index = residents_.value().exited(pid, status);
     if (index) return carrier_.value().transits().rank_exited(*index);
     carrier_.value().restorer_exited(pid, status);
   }
 
   void give_up(int status, std::string reason) {
-    if (reason.ends_with(std::generic_category().message(EMFILE))) {
-      reason += text("; a daemon needs three for each rank, and the hard limit (ulimit -Hn) is {}",
-                     descriptor_limit_.rlim_max);
+    if (reason.find("(ulimit -n)") != std::string::npos) {
+      reason += "; a daemon needs three for each rank";
     }
     send_(control::Trouble{status, std::move(reason)});
     end(SIGTERM);
@@ -157,6 +165,7 @@ class Daemon {
   Reaper reaper_{loop_, [this](pid_t pid, int status) { child_exited(pid, status); },
                  [this] { finish(); }};
   Timer hang_up_{loop_};
+  MemoryKills memory_kills_;
   std::optional<Residents> residents_;
   std::optional<Carrier> carrier_;
   bool ending_ = false;

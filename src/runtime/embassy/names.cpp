@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <sys/file.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
@@ -28,7 +29,10 @@ std::string file_prefix(const std::string& service) {
 // Nothing if no job holds the file.
 std::optional<std::string> read_if_live(const std::filesystem::path& path) {
   const Fd file(::open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK));
-  if (!file) return std::nullopt;
+  // The folder has been checked, but a link in /tmp may have been turned elsewhere since.
+  struct stat status {};
+  if (!file || ::fstat(file.get(), &status) != 0 || status.st_uid != ::geteuid())
+    return std::nullopt;
   if (::flock(file.get(), LOCK_SH | LOCK_NB) == 0) {
     ::unlink(path.c_str());
     return std::nullopt;

@@ -15,6 +15,8 @@ namespace shoal::runtime {
 
 namespace {
 
+constexpr std::size_t port_name_bytes_max = 1024;
+
 template <class Number>
 bool read_number(std::string_view digits, Number& number, int base) {
   const auto [end, error] = std::from_chars(digits.begin(), digits.end(), number, base);
@@ -36,6 +38,18 @@ bool read_addresses(const std::string& list, std::vector<std::uint32_t>& address
   return !addresses.empty() && addresses.size() <= port_addresses_max;
 }
 
+// A name that was merely cut short, or has a line break after it, still holds a good key.
+std::string without_key(std::string_view words) {
+  std::string shown;
+  while (!words.empty()) {
+    const std::size_t digits = std::min(words.find_first_not_of("0123456789abcdef"), words.size());
+    const std::string_view piece = words.substr(0, std::max<std::size_t>(digits, 1));
+    shown += digits >= 16 ? "..." : piece;
+    words.remove_prefix(piece.size());
+  }
+  return shown;
+}
+
 }  // namespace
 
 std::string to_string(const PortName& name) {
@@ -51,13 +65,17 @@ std::string to_string(const PortName& name) {
 }
 
 PortName parse_port_name(std::string_view words) {
+  if (words.size() > port_name_bytes_max) {
+    fail(ErrorClass::port, "a port's name has at most {} bytes", port_name_bytes_max);
+  }
   const std::vector<std::string> parts = split(words, ":");
   PortName name;
   control::JobCard& card = name.card;
   if (parts.size() != 6 || parts[0] != "shoal" || !read_number(parts[1], card.job, 16) ||
       !read_key(parts[2], card.key) || !read_number(parts[3], name.token, 16) ||
       !read_number(parts[4], card.port, 10) || !read_addresses(parts[5], card.addresses)) {
-    fail(ErrorClass::port, "{} is not a name that Shoal's MPI_Open_port gives", in_quotes(words));
+    fail(ErrorClass::port, "{} is not a name that Shoal's MPI_Open_port gives",
+         in_quotes(without_key(words)));
   }
   return name;
 }

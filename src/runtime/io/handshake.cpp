@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "control/greeting.hpp"
 
 namespace shoal::runtime {
@@ -150,12 +151,18 @@ void DaemonListener::accept_one() {
   Fd socket(::accept4(socket_->get(), nullptr, nullptr, SOCK_CLOEXEC));
   if (!socket && errno != EAGAIN) {
     // Out of descriptors or memory, most likely. The caller stays in the kernel's queue.
+    std::array<char, limit_letters_max> room;
+    const int error = errno;
+    const std::string_view limit = limit_behind(error, room);
+    if (!limit.empty() && !std::exchange(warned_, true)) {
+      warn(text("cannot take a call from another host: {}{}", std::strerror(error), limit));
+    }
     if (callers_.empty()) return pause_.set(100ms, [this] { accept_one(); });
     callers_.pop_front();
   }
   socket_->when_readable([this] { accept_one(); });
   if (!socket) return;
-  if (callers_.size() == callers_max) callers_.pop_front();
+  if (callers_.size() >= strangers_allowed(callers_max)) callers_.pop_front();
   const auto caller = callers_.emplace(callers_.end(), loop_, std::move(socket));
   caller->begin([this, caller](const std::string&) { callers_.erase(caller); });
   caller->receive(caller->transcript.daemon, [this, caller] { answer_greeting(caller); });

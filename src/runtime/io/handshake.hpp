@@ -50,6 +50,7 @@ class DaemonListener {
   std::uint16_t port_ = 0;
   std::optional<Descriptor> socket_;
   Timer pause_;
+  bool warned_ = false;
   std::list<Handshake> callers_;  // oldest first
 };
 

@@ -60,7 +60,7 @@ void Worker::run(Callback task, Callback then) {
 void Worker::start_thread() {
   shared_ = std::make_shared<Shared>();
   shared_->finished.reset(::eventfd(0, EFD_CLOEXEC));
-  Fd watched(::fcntl(shared_->finished.get(), F_DUPFD_CLOEXEC, 0));
+  Fd watched(shared_->finished ? ::fcntl(shared_->finished.get(), F_DUPFD_CLOEXEC, 0) : -1);
   if (!watched) fail_with_errno("cannot make an event descriptor");
   finished_.emplace(loop_, std::move(watched));
 

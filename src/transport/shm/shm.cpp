@@ -56,6 +56,13 @@ bool is_same_user(const Fd& socket) {
          other.uid == ::geteuid();
 }
 
+// Another user's call. It is closed already, and counts towards the engine's calls for one turn.
+class TurnedAway final : public Connection {
+  Outcome send(Bytes) override { return Outcome::failed; }
+  Outcome receive(Room, std::size_t&) override { return Outcome::failed; }
+  std::unique_ptr<transport::Channel> open(Reader&) override { return {}; }
+};
+
 }  // namespace
 
 class Transport::Handshake final : public SocketConnection {
@@ -114,11 +121,10 @@ std::unique_ptr<Connection> Transport::dial(std::uint64_t number) {
 }
 
 std::unique_ptr<Connection> Transport::accept() {
-  if (!listener_) return {};
-  while (Fd socket = listener_->accept()) {
-    if (is_same_user(socket)) return std::make_unique<Handshake>(*this, std::move(socket), Fd());
-  }
-  return {};
+  Fd socket = listener_ ? listener_->accept() : Fd();
+  if (!socket) return {};
+  if (!is_same_user(socket)) return std::make_unique<TurnedAway>();
+  return std::make_unique<Handshake>(*this, std::move(socket), Fd());
 }
 
 std::unique_ptr<transport::Channel> Transport::open_loop(Reader& reader) {

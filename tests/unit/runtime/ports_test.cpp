@@ -93,5 +93,17 @@ TEST(PortName, WhatIsCutShortOrForeignIsRefused) {
   EXPECT_THROW(parse_port_name("tag#0$description#node1$port#40000$ifname#10.0.0.1$"), Error);
 }
 
+TEST(PortName, ARefusalDoesNotShowTheKey) {
+  const std::string whole = to_string(PortName{{1, {0xab, 0xcd, 0xef}, {0x0a000001}, 9}, 2});
+  try {
+    parse_port_name(whole + "x");
+    FAIL();
+  } catch (const Error& error) {
+    EXPECT_STREQ(error.what(),
+                 "'shoal:00000001:...:...:9:10.0.0.1x' is not a name that Shoal's MPI_Open_port "
+                 "gives");
+  }
+}
+
 }  // namespace
 }  // namespace shoal::runtime
