@@ -37,7 +37,8 @@ void News::on_piece(Peer& from, const Frame& frame) {
     core_.protocol_error(from, "a note that is too long");
   }
   const auto bytes = std::bit_cast<NotePieceBytes>(NotePiece{frame.envelope, frame.ticket});
-  note.insert(note.end(), bytes.begin(), bytes.begin() + std::min(frame.bytes, std::ssize(bytes)));
+  note.insert(note.end(), bytes.begin(),
+              bytes.begin() + std::min(Count{frame.bytes}, std::ssize(bytes)));
   if (frame.bytes <= std::ssize(bytes)) add({Item::Kind::note, from.id, std::exchange(note, {})});
 }
 
