@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <cstdlib>
+#include <thread>
 #include <unordered_map>
 
 #include "base/error.hpp"
@@ -180,6 +181,8 @@ void meet_through_pmix(
     if (pmix->size() > 1) join(start_runtime(*pmix), pmix->rank());
   } catch (const std::exception& error) {
     warn(text("task {} cannot start the job through PMIx: {}", pmix->rank(), error.what()));
+    // srun drops the output that is on its way when a step is aborted, and confirms none.
+    std::this_thread::sleep_for(std::chrono::seconds(1));
     pmix->abort(EXIT_FAILURE);
     std::_Exit(EXIT_FAILURE);
   }

@@ -108,7 +108,7 @@ int main(int argc, char** argv) {
   replaced(MAP_SHARED);
   freed(bytes / 2);
   freed(bytes * 2);
-  forked();
+  if (!getenv("SHOAL_MOVE_SEED")) forked();  // a rank with a child cannot be moved
   MPI_Finalize();
   return 0;
 }
