@@ -25,6 +25,7 @@ foreach(part IN LISTS parts)
   endif()
 endforeach()
 
+add_subdirectory(packaging)
 add_subdirectory(examples)
 add_subdirectory(bench)
 

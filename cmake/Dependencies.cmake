@@ -12,6 +12,7 @@ find_library(ZSTD_ARCHIVE libzstd.a REQUIRED)
 find_path(CLI11_INCLUDE_DIR CLI/CLI.hpp REQUIRED)
 pkg_check_modules(hwloc REQUIRED IMPORTED_TARGET hwloc)
 pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+pkg_check_modules(ncursesw REQUIRED IMPORTED_TARGET ncursesw)
 
 # Only their headers: each library is loaded when it is first used.
 pkg_check_modules(libfabric libfabric>=1.15)

@@ -7,12 +7,14 @@
 // all go on from that copy. The first VICTIM kills itself half way, and each further one during a
 // repair. So does a `kill -9` of yours, at any time. The checksum is that of an undisturbed run.
 #include <inttypes.h>
-#include <mpi-ext.h>
 #include <mpi.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+// Some MPIs need it after mpi.h.
+#include <mpi-ext.h>
 
 enum { cells_per_rank = 64, ranks_most = 256, steps = 2000, steps_per_copy = 100 };
 

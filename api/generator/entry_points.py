@@ -63,13 +63,13 @@ def convert(function: Function) -> list[str]:
 
 def statements(function: Function) -> list[str]:
     anytime = "anytime" in function.flags
-    enter = "const engine::Entered entered(library.gate);"
     if "ungated" in function.flags:
         lines = [] if anytime else ["require_running();"]
     elif anytime:
-        lines = ["refuse_in_callback();", enter, "prepare_library();"]
+        lines = ["refuse_in_callback();", "const engine::Entered entered(library.gate);",
+                 "prepare_library();"]
     else:
-        lines = ["require_admission();", enter]
+        lines = ["require_admission();", f'const CallScope scope("{function.name}");']
     return [*lines, *convert(function), function.body + ";"]
 
 

@@ -119,6 +119,11 @@ constexpr auto table = std::to_array<SettingInfo>({
      [](Settings& settings, std::string_view value) {
        settings.launch_fanout = parse_number(value, 0, 65536);
      }},
+    {"SHOAL_TRACE_EVENTS", nullptr, "2000000",
+     "The most calls and messages that `mpiexec --trace` records. Each rank gets an even share.",
+     [](Settings& settings, std::string_view value) {
+       settings.trace_events = parse_number(value, 1, 1'000'000'000);
+     }},
     {"SHOAL_RUN_ALONE", nullptr, "0",
      "1 makes each process that `srun` or another MPI's launcher starts a one-rank job of its own.",
      [](Settings& settings, std::string_view value) {

@@ -32,6 +32,7 @@ struct Settings {
   std::string name_folder = {};           // empty: the default
   std::string job_folder = {};            // empty: the default
   std::uint32_t launch_fanout = 0;        // 0: no tree
+  std::uint64_t trace_events = 0;
   bool run_alone = false;
   bool live_copy = false;
   bool keep_shared_together = false;

@@ -10,6 +10,7 @@
 #include "engine/gate.hpp"
 #include "mpi/errors/user_errors.hpp"
 #include "mpi/instance.hpp"
+#include "rank/meter/calls.hpp"
 
 namespace shoal::binding {
 
@@ -19,6 +20,7 @@ enum class Phase : std::uint8_t { unstarted, running, finished };
 
 struct Library {
   engine::Gate gate;
+  rank::Calls calls;
   std::atomic<Phase> phase = Phase::unstarted;
   std::atomic<Phase> world_phase = Phase::unstarted;
   // One while the phase is not `running`, and one more while a callback of shoal.h runs. A call
@@ -70,6 +72,16 @@ inline void require_admission() {
   if (library.hindrances.load(std::memory_order_acquire) != 0) [[unlikely]]
     examine_hindrances();
 }
+
+// Holds the gate for a call that needs a running MPI, and counts it as under way.
+class CallScope {
+ public:
+  explicit CallScope(const char* name) : entered_(library.gate) { library.calls.enter(name); }
+  ~CallScope() { library.calls.leave(); }
+
+ private:
+  engine::Entered entered_;
+};
 
 // Makes, once, what a program may use before MPI_Init. It needs the gate.
 void prepare_library();

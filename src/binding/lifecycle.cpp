@@ -79,7 +79,7 @@ void join_job(mpi::ThreadLevel level) {
   auto reason = std::make_unique<std::string>();
   reason->reserve(abort_reason_bytes);
 
-  auto* started = new rank::Process(library.gate, level, the_desk(), choose_kernels);
+  auto* started = new rank::Process(library.gate, library.calls, level, the_desk(), choose_kernels);
   library.instance = &started->instance();
   library.world_rank = instance().world->rank();
   library.main_thread = pthread_self();
@@ -199,6 +199,13 @@ Ref<Session> open_session(const Info* hints, Errhandler& handler) {
 void close_session(Session& session) {
   mpi::detach_buffer(instance(), session.attached_buffer);
   if (--open_sessions == 0) instance().point_to_point->finalize();
+}
+
+int control_profiling(int level) {
+  if (phase() != Phase::running || in_callback()) return MPI_SUCCESS;
+  const engine::Entered entered(library.gate);
+  if (level == 0 || level == 1) the_process().set_recording(level == 1);
+  return MPI_SUCCESS;
 }
 
 rank::Process& the_process() { return *process; }

@@ -26,6 +26,9 @@ rank::Process& the_process();
 // The end of finalize(), for a process that has left the job in another way.
 void leave_mpi();
 
+// MPI_Pcontrol. It takes the gate itself.
+int control_profiling(int level);
+
 // Ends the job, and shows "CALL on rank R: CAUSE". It takes no gate and, as a rule, no memory, so
 // it works on any thread at any time, in a signal handler too.
 [[noreturn]] void abort_job(int code, std::string_view call, std::string_view cause);

@@ -19,7 +19,7 @@ template <class Body>
 int code_after_entering(const char* call, Body body) {
   return code_after(call, [&] {
     require_admission();
-    const engine::Entered entered(library.gate);
+    const CallScope scope(call);
     body();
   });
 }

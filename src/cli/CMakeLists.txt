@@ -29,17 +29,23 @@ target_link_libraries(mpifort PRIVATE shoal_compiler_wrapper)
 
 shoal_layer(cli shoal_runtime shoal_compiler_wrapper)
 get_target_property(sources shoal_cli SOURCES)
-list(FILTER sources EXCLUDE REGEX "/cli/(compiler_wrapper|shoal/[^/]*)\\.cpp$")
+list(FILTER sources EXCLUDE REGEX "/cli/(compiler_wrapper|shoal/.*)\\.cpp$")
 set_target_properties(shoal_cli PROPERTIES SOURCES "${sources}")
 
 shoal_command(mpiexec mpirun mpiexec_main.cpp)
 target_link_libraries(mpiexec PRIVATE shoal_cli)
 add_dependencies(mpiexec shoal-daemon shoal-lines shoal-loader shoal-shim)
 
-file(GLOB sources CONFIGURE_DEPENDS shoal/*.cpp)
+file(GLOB_RECURSE sources CONFIGURE_DEPENDS shoal/*.cpp)
 shoal_command(shoal "" ${sources})
-target_link_libraries(shoal PRIVATE shoal_cli shoal_transport nlohmann_json::nlohmann_json)
+target_link_libraries(shoal PRIVATE shoal_cli shoal_transport nlohmann_json::nlohmann_json
+  PkgConfig::ncursesw ${CMAKE_DL_LIBS})
 target_include_directories(shoal SYSTEM PRIVATE ${CLI11_INCLUDE_DIR})
+if(pmix_FOUND)
+  target_compile_definitions(shoal PRIVATE SHOAL_PMIX_FOLDER="${pmix_LIBDIR}")
+endif()
+# The macros of curses have common names.
+set_source_files_properties(shoal/top/terminal.cpp PROPERTIES SKIP_UNITY_BUILD_INCLUSION ON)
 # Optimising CLI11 takes many times longer than it could ever save.
 set_source_files_properties(shoal/invocation.cpp PROPERTIES
   COMPILE_OPTIONS -O0 SKIP_UNITY_BUILD_INCLUSION ON)

@@ -109,6 +109,14 @@ void read_name(Options& options, Words& words) {
   }
 }
 
+// Intel MPI's -trace takes no value.
+void read_trace(Options& options, Words& words) {
+  options.job.output.trace_file = take_text(words);
+  if (options.job.output.trace_file.starts_with('-')) {
+    fail(ErrorClass::arg, "a file's name must follow, as in --trace trace.json");
+  }
+}
+
 void read_cpu_baseline(Options& options, Words& words) {
   const std::string level = take(words);
   options.environment.set["SHOAL_CPU_BASELINE"] =
@@ -122,10 +130,6 @@ void read_cpu_baseline(Options& options, Words& words) {
 template <int values>
 void ignore(Options& /*options*/, Words& words) {
   for (int value = 0; value < values; ++value) take(words);
-}
-
-void refuse(Options& /*options*/, Words& /*words*/) {
-  fail(ErrorClass::arg, "this release does not have that feature");
 }
 
 }  // namespace
@@ -188,6 +192,7 @@ std::span<const Flag> flag_table() {
     {"--tag-output", "", "begin each line with [1,RANK]<stdout>:", [](O o, W) { o.job.output.label = Label::tagged; }},
     {"--output-filename", "DIR", "also write output to DIR/1/rank.N/stdout and stderr",
      [](O o, W w) { o.job.output.file_prefix = take_text(w); }},
+    {"--trace", "FILE.json", "write a timeline of calls, messages and moves, which Perfetto opens", read_trace},
     {"--stdin -s", "RANK|all|none", "who gets standard input; by default rank 0", read_stdin},
 
     {"-launcher -bootstrap", "KIND", "ssh, slurm, oar or local; detected by default", read_launcher},
@@ -216,8 +221,6 @@ std::span<const Flag> flag_table() {
     {"--allow-run-as-root --quiet -q", "", "", ignore<0>},
     {"--prefix", "DIR", "", ignore<1>},
     {"--mca --gmca --omca --prtemca --pmixmca", "NAME VALUE", "", ignore<2>},
-
-    {"--trace", "VALUE", "", refuse},
   };
   // clang-format on
   return table;

@@ -19,7 +19,7 @@ constexpr auto restart_flags = std::to_array<std::string_view>({
     "--oversubscribe", "--report-bindings", "--display-map", "--dry-run",
     "-launcher", "-launcher-exec", "-iface", "-l", "--tag-output", "--output-filename", "--stdin",
     "--name", "--timeout", "--checkpoint-every", "--checkpoint-on", "--checkpoint-dir",
-    "--standby", "--on-failure"});
+    "--standby", "--on-failure", "--trace"});
 // Job scripts carry these. They may repeat what the checkpoint says, or give a setting.
 constexpr auto tolerated_flags = std::to_array<std::string_view>({
     "-n", "-genv", "-x", "-genvall", "--allow-run-as-root", "--prefix", "--mca"});
@@ -33,7 +33,7 @@ Options read_restart(Words words) {
   Options options;
   options.job = runtime::read_checkpoint(std::filesystem::absolute(take(words)),
                                          runtime::installation_prefix());
-  std::vector<std::string_view> allowed(restart_flags.begin(), restart_flags.end());
+  std::vector<std::string_view> allowed = restart_flag_names();
   allowed.insert(allowed.end(), tolerated_flags.begin(), tolerated_flags.end());
   options = parse_flags(std::move(words), std::move(options), allowed,
                         "a restart cannot change this; `shoal restart --help` lists its flags");
@@ -43,6 +43,10 @@ Options read_restart(Words words) {
       runtime::verify_image(saved->folder, rank.image);
   }
   return options;
+}
+
+std::vector<std::string_view> restart_flag_names() {
+  return {restart_flags.begin(), restart_flags.end()};
 }
 
 std::string restart_help_text() {

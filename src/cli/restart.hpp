@@ -12,6 +12,7 @@ inline constexpr std::string_view restart_flag = "--restart";
 // From the words above, the saved job with the flags laid over it, for rebuild_job().
 Options read_restart(Words words);
 
+std::vector<std::string_view> restart_flag_names();
 std::string restart_help_text();
 
 }  // namespace shoal::cli

@@ -211,7 +211,7 @@ struct Done {};
 using Report = std::variant<Prepared, Joined, Location, Lookup, BeganFinishing, Finalized, Aborted,
                             Vanished, Exited, Output, InputTaken, Remark, Trouble, Leaving, Done,
                             Withdrawn, Petitioned, StepDoneBy, StandingOf, TransitReport, Reseated,
-                            Launched, Relieved, Evicted, Watch, StatementOf, CrashOf>;
+                            Launched, Relieved, Evicted, Watch, StatementOf, CrashOf, TraceOf>;
 
 struct ToDaemon {
   HostId host{};

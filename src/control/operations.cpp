@@ -103,10 +103,15 @@ void fields(Archive& archive, StepDone& done) {
           done.piece);
 }
 
+static void fields(Archive& archive, Readings& readings) {
+  archive(readings.metered_ns, readings.in_mpi_ns, readings.sent_messages, readings.sent_bytes,
+          readings.received_messages, readings.received_bytes);
+}
+
 void fields(Archive& archive, Standing& standing) {
   archive(standing.inquiry, standing.channels, standing.posted_receives,
           standing.unmatched_messages, standing.unmatched_bytes, standing.pending_sends,
-          standing.pool_buffers, standing.pool_buffers_free);
+          standing.pool_buffers, standing.pool_buffers_free, standing.readings);
 }
 
 }  // namespace shoal::control

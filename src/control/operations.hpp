@@ -243,6 +243,24 @@ struct StepDone {
   std::string piece = {};                // Fetch
 };
 
+// A rank sends what it has traced, and then its Standing.
+struct Inquiry {
+  static constexpr std::uint64_t only_trace = 0;
+
+  std::uint64_t number = only_trace;
+  bool metered = false;  // it is to time its calls and count its messages for a while
+};
+
+// Totals over all the time that a process was metered.
+struct Readings {
+  std::uint64_t metered_ns = 0;
+  std::uint64_t in_mpi_ns = 0;
+  std::uint64_t sent_messages = 0;
+  std::uint64_t sent_bytes = 0;
+  std::uint64_t received_messages = 0;
+  std::uint64_t received_bytes = 0;
+};
+
 // What `shoal status` shows of a rank.
 struct Standing {
   std::uint64_t inquiry = 0;
@@ -253,6 +271,7 @@ struct Standing {
   std::uint64_t pending_sends = 0;
   std::uint64_t pool_buffers = 0;
   std::uint64_t pool_buffers_free = 0;
+  std::optional<Readings> readings = {};  // if the inquiry was metered
 };
 
 }  // namespace shoal::control

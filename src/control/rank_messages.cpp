@@ -15,7 +15,7 @@ void fields(Archive& archive, Abort& message) {
 }
 
 void fields(Archive& archive, Verdict& message) { archive(message.ticket, message.outcome); }
-void fields(Archive& archive, Inquiry& message) { archive(message.number); }
+void fields(Archive& archive, Inquiry& message) { archive(message.number, message.metered); }
 
 static void fields(Archive& archive, Neighbourhood& message) {
   archive(message.ranks, message.cores, message.throttled);
@@ -23,7 +23,8 @@ static void fields(Archive& archive, Neighbourhood& message) {
 
 static void fields(Archive& archive, Arrived& message) {
   archive(message.operation, message.restarted, message.several_hosts, message.host, message.secret,
-          message.daemon_socket, message.neighbourhood, message.netmask, message.transports);
+          message.daemon_socket, message.neighbourhood, message.netmask, message.transports,
+          message.trace_events);
 }
 
 void fields(Archive& archive, Watch& message) { archive(message.card); }
@@ -35,7 +36,7 @@ void fields(Archive& archive, Admitted& message) {
   archive(message.host, message.parent, message.first);
   archive(message.self, message.secret, message.placement, message.application_number,
           message.universe_size, message.neighbourhood, message.job_crowded, message.paused,
-          message.widened);
+          message.widened, message.trace_events);
 }
 
 void fields(Archive& archive, Location& message) {

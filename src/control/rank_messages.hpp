@@ -17,6 +17,7 @@
 #include "control/abort.hpp"
 #include "control/explanations.hpp"
 #include "control/operations.hpp"
+#include "control/trace.hpp"
 
 namespace shoal::control {
 
@@ -64,7 +65,7 @@ struct Watch {
 };
 
 using FromRank = std::variant<Join, Publish, Lookup, Finalize, Abort, Finishing, Withdraw, Petition,
-                              StepDone, Standing, Watch, Statement, Crash>;
+                              StepDone, Standing, Watch, Statement, Crash, Trace>;
 
 // To a rank.
 
@@ -92,6 +93,7 @@ struct Admitted {
   // The job is so, and the rank has missed the step. Widened: it has ranks on other hosts.
   bool paused = false;
   bool widened = false;
+  std::uint64_t trace_events = 0;  // the most that it may record; 0 if the job is not traced
 };
 // The first message to a process that was rebuilt from an image. Its tether is now its link.
 struct Arrived {
@@ -104,14 +106,11 @@ struct Arrived {
   Neighbourhood neighbourhood;
   std::optional<Ipv4Network> netmask = {};  // a restart may be on another network
   std::string transports = {};              // and with another SHOAL_TRANSPORTS
+  std::uint64_t trace_events = 0;           // as in Admitted
 };
 struct Verdict {
   std::uint64_t ticket = 0;
   Outcome outcome;
-};
-// The answer is Standing.
-struct Inquiry {
-  std::uint64_t number = 0;
 };
 struct Refused {
   // The rank's number belongs to a live process, so the caller is a program that it started. That

@@ -13,6 +13,7 @@
 #include "engine/receiver.hpp"
 #include "engine/sender.hpp"
 #include "engine/surroundings.hpp"
+#include "engine/tap.hpp"
 #include "engine/tuning.hpp"
 #include "engine/waiter.hpp"
 
@@ -101,12 +102,22 @@ class Core {
       serve_by(memory_check_ = surroundings.now() + tuning.idle_period);
     }
   }
+  // Once the frame with a message's envelope has been counted.
+  void note_sent(const Peer& to, const Frame& frame) const {
+    if (tap) [[unlikely]]
+      tap->sent({to.id, to.out.frames, frame.envelope, frame.bytes});
+  }
+  void note_arrived(const Peer& from, const Frame& frame, const Message* waiting) const {
+    if (tap) [[unlikely]]
+      tap->arrived({from.id, from.in.frames, frame.envelope, frame.bytes}, waiting);
+  }
   [[noreturn]] void protocol_error(const Peer& from, std::string_view what);
 
   transport::Network& network;
   Surroundings& surroundings;
   const Tuning tuning;
   const Count whole_frame_bytes_max;
+  Tap* tap = nullptr;
   Sender sender;
   FlowControl flow;
   Receiver receiver;

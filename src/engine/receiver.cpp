@@ -146,6 +146,8 @@ void Receiver::deliver(Transfer& receive, Message& message) {
   Peer& from = *message.peer;
   from.account.matched_lately = true;
   describe_match(receive, message.envelope, message.bytes);
+  if (core_.tap) [[unlikely]]
+    core_.tap->matched(message);
   switch (message.state) {
     case Message::State::stored:
       fill(receive, message.payload, message.bytes);
@@ -391,6 +393,7 @@ inline void Receiver::on_eager(Peer& from, const Frame& frame) {
     in.unmatched = &message;
   }
   core_.flow.spend(from, cost);
+  core_.note_arrived(from, frame, in.unmatched);
   if (frame.bytes == 0) end_frame(from);
 }
 
@@ -428,12 +431,14 @@ void Receiver::on_announce(Peer& from, const Frame& frame) {
     core_.protocol_error(from, "a small message that is not small");
   }
   if (Transfer* receive = take_posted(from, frame.envelope)) {
+    core_.note_arrived(from, frame, nullptr);
     describe_match(*receive, frame.envelope, frame.bytes);
     pull(*receive, from, frame.ticket);
   } else {
     Message& message = new_message(from, frame);
     message.state = Message::State::announced;
     message.ticket = frame.ticket;
+    core_.note_arrived(from, frame, &message);
     if (is_closed(frame.envelope.context)) return refuse(message);
     unmatched_.add(message);
     if (starved) from.account.fetchable.push_back(message);

@@ -23,6 +23,7 @@ bool Sender::try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffe
   ++to.out.frames;
   to.account.units_owed = 0;
   to.out.credit_bytes -= cost;
+  core_.note_sent(to, frame);
   core_.after_queueing();
   return true;
 }
@@ -219,12 +220,14 @@ Sender::Step Sender::write_announcement(Peer& peer, Transfer& transfer) {
     tickets_.push_back(nullptr);
   }
   const std::uint32_t ticket = free_tickets_.back();
-  const Step step = write_head(peer, {.kind = FrameKind::announce,
-                                      .flags = is_small(transfer) ? Frame::starved : std::uint8_t{},
-                                      .envelope = transfer.envelope,
-                                      .ticket = ticket,
-                                      .bytes = transfer.end});
+  const Frame frame{.kind = FrameKind::announce,
+                    .flags = is_small(transfer) ? Frame::starved : std::uint8_t{},
+                    .envelope = transfer.envelope,
+                    .ticket = ticket,
+                    .bytes = transfer.end};
+  const Step step = write_head(peer, frame);
   if (step != Step::wrote) return step;
+  core_.note_sent(peer, frame);
   free_tickets_.pop_back();
   tickets_[ticket] = &transfer;
   transfer.number = ticket;
@@ -267,7 +270,10 @@ Sender::Step Sender::write_body(Peer& peer, const Frame* head, Transfer& transfe
   if (head) {
     ++peer.out.frames;
     peer.account.units_owed = 0;
-    if (head->kind == FrameKind::eager) peer.out.credit_bytes -= cost_of(head->bytes);
+    if (head->kind == FrameKind::eager) {
+      peer.out.credit_bytes -= cost_of(head->bytes);
+      core_.note_sent(peer, *head);
+    }
     transfer.stage = Transfer::Stage::streaming;
     peer.out.writing = &transfer;
     peer.out.frame_end = frame_end;

@@ -60,7 +60,8 @@ mpi::Startup startup_of(const control::Admitted& admission, mpi::ThreadLevel thr
 
 }  // namespace
 
-Member::Member(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk, void (*after_move)())
+Member::Member(engine::Gate& gate, Calls& calls, mpi::ThreadLevel thread_level, Desk& desk,
+               void (*after_move)())
     : gate_(gate),
       desk_(desk),
       after_move_(after_move),
@@ -75,10 +76,12 @@ Member::Member(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk, vo
       instance_(engine_, *this, startup_),
       participant_(core_, *this, settings_.operation_timeout),
       imaging_(settings_, *network_, participant_, bell_),
-      callbacks_("shoal-callbacks", bell_) {
+      callbacks_("shoal-callbacks", bell_),
+      meter_(calls, core_, [this](control::Trace trace) { report(std::move(trace)); }) {
   if (daemon_) crash_handler_.emplace(daemon_->descriptor());
   suit(admission_.neighbourhood);
   instance_.host = admission_.host;
+  meter_.trace(admission_.trace_events);
   if (admission_.origin == control::Origin::replacement) {
     mpi::inherit(instance_, unread_record_);
     engine::inherit(core_, unread_record_);
@@ -107,6 +110,10 @@ void Member::meet_parents() {
   if (admission_.origin == control::Origin::resize) mpi::prepare_to_join(instance_, root);
 }
 
+void Member::set_recording(bool recording) {
+  if (Tracer* const tracer = meter_.tracer()) tracer->set_recording(recording);
+}
+
 // Until the ranks of its world have come this far, a peer may still need this one: to cancel a
 // send, say.
 void Member::finalize() {
@@ -119,6 +126,7 @@ void Member::finalize() {
     core_.connector.begin_leaving();
     engine_.wait_until([&] { return core_.connector.has_left(); });
     participant_.end();
+    if (Tracer* const tracer = meter_.tracer()) tracer->finish();
     report(control::Finalize{});
     engine_.wait_until([&] { return released_; });
   }
@@ -174,6 +182,7 @@ Testament Member::write_testament() {
   if (const std::string cause = unfinished_business(); !cause.empty()) {
     throw Error(ErrorClass::pending, cause);
   }
+  if (Tracer* const tracer = meter_.tracer()) tracer->flush();
   std::string record;
   mpi::bequeath(instance_, record);
   engine::bequeath(core_, record);
@@ -304,9 +313,7 @@ void Member::on_message(control::ToRank& message) {
   } else if (const auto* loss = std::get_if<control::JobLost>(&message)) {
     core_.connector.lose_job(loss->card);
   } else if (const auto* inquiry = std::get_if<control::Inquiry>(&message)) {
-    control::Standing standing = core_.standing();
-    standing.inquiry = inquiry->number;
-    report(standing);
+    answer(*inquiry);
   } else if (const auto* question = std::get_if<control::Question>(&message)) {
     report(witness_.answer(*question, threads_asking_ > 0 || all_finishing_));
   } else {
@@ -314,6 +321,15 @@ void Member::on_message(control::ToRank& message) {
     released_ |= std::holds_alternative<control::Released>(message);
     engine_.notify();
   }
+}
+
+void Member::answer(const control::Inquiry& inquiry) {
+  if (Tracer* const tracer = meter_.tracer()) tracer->flush();
+  if (inquiry.number == control::Inquiry::only_trace) return;
+  control::Standing standing = core_.standing();
+  standing.inquiry = inquiry.number;
+  if (inquiry.metered) standing.readings = meter_.read();
+  report(standing);
 }
 
 void Member::on_bell() {
@@ -357,7 +373,10 @@ bool Member::after_turn() {
     return true;
   }
   instance_.windows->return_loans();
+  Tracer* const tracer = meter_.tracer();
+  if (tracer) tracer->begin_standstill(checkpointing_ ? "checkpoint" : "move");
   const Fd tether = imaging_.stop_and_copy();
+  if (tracer) tracer->end_standstill();
   if (tether && daemon_) arrive(daemon_->reconnect(tether));
   return true;
 }
@@ -369,6 +388,7 @@ void Member::arrive(const control::Arrived& arrival) {
   after_move_();
   participant_.arrived(arrival);
   if (!arrival.restarted) return;
+  meter_.trace(arrival.trace_events);
   network_->set_netmask(arrival.netmask);
   if (!arrival.transports.empty()) network_->set_transports(arrival.transports);
   if (finishing_) report(control::Finishing{});

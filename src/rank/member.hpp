@@ -5,6 +5,7 @@
 #include "mpi/instance.hpp"
 #include "rank/control_thread.hpp"
 #include "rank/imaging.hpp"
+#include "rank/meter/meter.hpp"
 #include "rank/witness/crash_handler.hpp"
 #include "rank/witness/witness.hpp"
 #include "transport/host_network.hpp"
@@ -17,13 +18,15 @@ class Member final : engine::Surroundings,
                      Participant::Effects,
                      ControlThread::Listener {
  public:
-  Member(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk, void (*after_move)());
+  Member(engine::Gate& gate, Calls& calls, mpi::ThreadLevel thread_level, Desk& desk,
+         void (*after_move)());
   Member(const Member&) = delete;
   ~Member();
 
   mpi::Instance& instance() { return instance_; }
   bool has_coordinator() const { return link_ != nullptr; }
   void meet_parents();
+  void set_recording(bool recording);
   void finalize();
   bool wants_handover() const { return participant_.wants_handover(); }
   void hand_over(std::string_view state, const char* obstacle);
@@ -66,6 +69,7 @@ class Member final : engine::Surroundings,
   void on_bell() override;
   bool after_turn() override;
 
+  void answer(const control::Inquiry& inquiry);
   void found_job();
   void watch(const control::JobCard& card);
   void send_petitions();
@@ -95,6 +99,7 @@ class Member final : engine::Surroundings,
   Participant participant_;
   Imaging imaging_;
   Errands callbacks_;
+  Meter meter_;
   Witness witness_{core_, instance_};
   std::optional<CrashHandler> crash_handler_;
   std::uint32_t threads_asking_ = 0;

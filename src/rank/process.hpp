@@ -8,6 +8,7 @@
 #include "engine/gate.hpp"
 #include "mpi/instance.hpp"
 #include "rank/desk.hpp"
+#include "rank/meter/calls.hpp"
 
 namespace shoal::rank {
 
@@ -19,13 +20,16 @@ class Process {
  public:
   // Joins the job that the environment names, or else becomes a job of one rank.
   // `after_move` runs with the gate held in each process that is rebuilt from this one.
-  Process(engine::Gate& gate, mpi::ThreadLevel thread_level, Desk& desk, void (*after_move)());
+  Process(engine::Gate& gate, Calls& calls, mpi::ThreadLevel thread_level, Desk& desk,
+          void (*after_move)());
   ~Process();
 
   mpi::Instance& instance();
   bool has_coordinator() const;
   // The rest of MPI_Init, which may wait for other processes.
   void meet_parents();
+  // Whether calls and messages go into the job's trace, if it has one.
+  void set_recording(bool recording);
 
   // Whether a new process waits to take this one's place.
   bool wants_handover() const;

@@ -26,6 +26,7 @@
 #include "runtime/explain/investigator.hpp"
 #include "runtime/host_plan.hpp"
 #include "runtime/io/child.hpp"
+#include "runtime/trace/timeline.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -81,6 +82,9 @@ HostPlan common_plan(const JobSpec& spec, std::uint32_t job, const Settings& set
     plan.output_folder = std::filesystem::absolute(spec.output.file_prefix);
   }
   plan.output_window_bytes = output_window_bytes(spec.ranks.size());
+  if (!spec.output.trace_file.empty()) {
+    plan.trace_events = std::max<std::uint64_t>(settings.trace_events / spec.ranks.size(), 1);
+  }
   return plan;
 }
 
@@ -110,7 +114,11 @@ std::vector<int> signals_to_catch(int checkpoint_signal) {
   return signals;
 }
 
-class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSink::Listener {
+class Coordinator final : JobEffects,
+                          Fleet::Listener,
+                          Loans::Listener,
+                          OutputSink::Listener,
+                          Timeline::Listener {
  public:
   explicit Coordinator(const JobSpec& spec)
       : spec_(spec),
@@ -124,6 +132,10 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
     if (spec.on_failure == JobSpec::OnFailure::restart) {
       recovery_.emplace(spec, settings_);
       input_.mark();
+    }
+    if (!spec.output.trace_file.empty()) {
+      timeline_.emplace(loop_, spec.output.trace_file, spec.name, *job_,
+                        static_cast<Timeline::Listener&>(*this));
     }
     if (!output_and_error_meet()) {
       separate_errors_.emplace(loop_, STDERR_FILENO,
@@ -245,13 +257,18 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   void operation_advanced(control::OperationId operation, const char* step,
                           std::uint64_t bytes) override {
     commands_->operation_advanced(operation, step, bytes);
+    if (timeline_) timeline_->operation_advanced(operation, step);
   }
   void operation_ended(control::OperationId operation, const control::Outcome& outcome) override {
     commands_->operation_ended(operation, outcome);
     standing_orders_.operation_ended(operation, outcome);
     loans_.operation_ended(operation, outcome);
+    if (timeline_) timeline_->operation_ended(operation);
   }
-  void happened(const Event& event) override { commands_->happened(event); }
+  void happened(const Event& event) override {
+    commands_->happened(event);
+    if (timeline_) timeline_->happened(event);
+  }
   void rank_answered(std::uint32_t index, const control::Standing& standing) override {
     commands_->rank_answered(index, standing);
   }
@@ -280,6 +297,8 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
       input_.taken(host, taken->wanted);
     } else if (const auto* statement = std::get_if<control::StatementOf>(&report)) {
       investigator_.hear(*statement);
+    } else if (const auto* trace = std::get_if<control::TraceOf>(&report); trace && timeline_) {
+      timeline_->add(*trace);
     } else if (!embassy_->handle(host, report)) {
       if (std::holds_alternative<control::Done>(report)) input_.forget(host);
       crashes_.notice(report);
@@ -322,6 +341,24 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
     own_status_ = 1;
     tell_user(text("cannot write to standard {}: {}; the rest of it is discarded",
                    fd == STDOUT_FILENO ? "output" : "error", std::strerror(error)));
+  }
+
+  void collect_traces() override {
+    if (phase_ == Phase::running) job_->inquire({});
+  }
+  void trace_failed(const std::string& cause) override {
+    own_status_ = 1;
+    tell_user(cause + "; the rest of it is discarded");
+    advance();
+  }
+  void trace_closed(const std::set<std::uint32_t>& full_ranks) override {
+    if (!full_ranks.empty()) {
+      tell_user(
+          text("the trace of {} ends early; raise SHOAL_TRACE_EVENTS from {}, or choose a part "
+               "with MPI_Pcontrol",
+               rank_list({full_ranks.begin(), full_ranks.end()}), settings_.trace_events));
+    }
+    advance();
   }
 
   void await_adopting_daemon(HostId host) {
@@ -403,6 +440,7 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
     if (phase_ < Phase::recovering && job_->over() && !has_more_to_say) begin_recovering();
     if (phase_ == Phase::recovering) recover_when_quiet();
     if (phase_ != Phase::tidying || fleet_.launchers_running() || !all_written()) return;
+    if (timeline_ && !timeline_->idle()) return;
     if (checkpoints_.idle() || out_of_patience_) loop_.stop();
   }
 
@@ -482,6 +520,7 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   void begin_tidying() {
     phase_ = Phase::tidying;
     standing_orders_.report();
+    if (timeline_) timeline_->close();
     if (cut_short_status_) cut_short(*cut_short_status_);
   }
 
@@ -523,6 +562,7 @@ class Coordinator final : JobEffects, Fleet::Listener, Loans::Listener, OutputSi
   OutputSink output_;
   std::optional<OutputSink> separate_errors_;
   InputSource input_;
+  std::optional<Timeline> timeline_;
   Timer job_timer_{loop_};
   Timer timeout_{loop_};
   Timer phase_deadline_{loop_};

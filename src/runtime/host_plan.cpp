@@ -25,7 +25,7 @@ static void fields(Archive& archive, HostPlan& plan) {
   archive(plan.job, plan.size, plan.universe_size, plan.placement, plan.applications,
           plan.environment, plan.binding, plan.on_failure, plan.terminal.present,
           plan.terminal.rows, plan.terminal.columns, plan.output_folder, plan.output_window_bytes,
-          plan.host_name, plan.ranks, plan.network, plan.adopts);
+          plan.host_name, plan.ranks, plan.network, plan.adopts, plan.trace_events);
 }
 
 static void fields(Archive& archive, Cohort::Member& member) {

@@ -35,7 +35,8 @@ struct HostPlan {
   Terminal terminal;
   std::string output_folder;  // absolute, or empty
   std::uint32_t output_window_bytes = 0;
-  bool adopts = false;  // its ranks run already
+  std::uint64_t trace_events = 0;  // for each rank; 0 if the job is not traced
+  bool adopts = false;             // its ranks run already
 
   // The rest differs between hosts.
   std::string host_name;

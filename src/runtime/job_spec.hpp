@@ -69,6 +69,7 @@ struct OutputSpec {
   enum class Label { none, rank, tagged };  // -l gives "[0] ", --tag-output "[1,0]<stdout>: "
   Label label = Label::none;
   std::string file_prefix;  // --output-filename
+  std::string trace_file = {};
 };
 
 struct CheckpointSpec {

@@ -64,6 +64,14 @@ def mpicc(prefix, tmp_path):
     return compile_program
 
 
+@pytest.fixture(scope="session")
+def moved(prefix, tmp_path_factory):
+    """An installation that was moved to a path with a space."""
+    folder = tmp_path_factory.mktemp("installation")
+    jobs.run(["cmake", "--install", prefix, "--prefix", folder / "first"])
+    return (folder / "first").rename(folder / "my mpi")
+
+
 @pytest.fixture
 def start_paused(program):
     """Starts programs/all_pairs.c and gives the job and its ranks' process ids. The ranks wait

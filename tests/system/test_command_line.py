@@ -27,7 +27,7 @@ def test_the_manual_has_every_flag_of_the_help(mpiexec):
 
 @pytest.mark.parametrize("words, message", [
     (["--hostfiel", "f"], "unknown flag '--hostfiel'; did you mean --hostfile?"),
-    (["--trace", "d"], "--trace: this release does not have that feature"),
+    (["--trace", "/absent/t.json"], "--trace: cannot write '/absent/t.json': No such file"),
     (["-n", 4, "-env", "SHOAL_RECV_POOL", "x"], "SHOAL_RECV_POOL: 'x' is not a whole number"),
     (["-hosts", "a;b"], "-hosts: 'a;b' is not a host name"),
     (["-f", "absent"], "cannot read 'absent': No such file or directory"),

@@ -9,13 +9,6 @@ from harness import jobs, sandbox
 SOURCE = sandbox.ROOT / "tests/system/programs/which_mpi.c"
 
 
-@pytest.fixture(scope="module")
-def moved(prefix, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("installation")
-    jobs.run(["cmake", "--install", prefix, "--prefix", folder / "first"])
-    return (folder / "first").rename(folder / "my mpi")
-
-
 def run_on_two_ranks(moved, program):
     return jobs.Mpiexec(moved)("-n", 2, program).stdout
 
@@ -45,22 +38,6 @@ def test_a_shell_can_run_what_show_prints(moved, tmp_path):
     assert f"-I{moved}/include" in shlex.split(command)
     jobs.run(["sh", "-c", command], cwd=tmp_path)
     assert run_on_two_ranks(moved, tmp_path / "a $b") == "Shoal 2\n"
-
-
-def test_cmake_finds_it(moved, sanitized, tmp_path):
-    (tmp_path / "CMakeLists.txt").write_text(f"""
-        cmake_minimum_required(VERSION 3.20)
-        project(user C CXX)
-        find_package(MPI REQUIRED)
-        add_executable(program "{SOURCE}")
-        target_link_libraries(program MPI::MPI_C)
-        file(WRITE found "${{MPIEXEC_EXECUTABLE}};${{MPI_CXX_LIBRARIES}}")""")
-    # FindMPI drops -f flags from a wrapper's link line.
-    flags = {"LDFLAGS": "-fsanitize=address,undefined"} if sanitized else {}
-    jobs.run(["cmake", "-GNinja", "-S.", "-Bbuild", f"-DMPI_HOME={moved}"], cwd=tmp_path, env=flags)
-    jobs.run(["cmake", "--build", "build"], cwd=tmp_path)
-    assert (tmp_path / "found").read_text() == f"{moved}/bin/mpiexec;{moved}/lib/libmpi_abi.so"
-    assert run_on_two_ranks(moved, tmp_path / "build/program") == "Shoal 2\n"
 
 
 def test_the_loader_uses_the_installation_of_the_mpiexec(moved, program):

@@ -9,7 +9,11 @@ void list_jobs(const Invocation& invocation);
 void show_status(const Invocation& invocation);
 void show_events(const Invocation& invocation);
 void show_why(const Invocation& invocation);
+void show_top(const Invocation& invocation);
 void show_info(const Invocation& invocation);
+void show_diagnoses(const Invocation& invocation);
+// The commands and the flags of mpiexec, as JSON. The manual's reference is made from it.
+void show_tables(const Invocation& invocation);
 // Unless it only prints its help, this process becomes the checkpoint's own mpiexec.
 void restart_job(const Invocation& invocation);
 // It lasts until the hosts are given back.

@@ -7,10 +7,10 @@
 #include "base/version.hpp"
 #include "base/words.hpp"
 #include "cli/shoal/commands.hpp"
+#include "cli/shoal/fabric_probe.hpp"
 #include "cli/shoal/output.hpp"
-#include "image/saver.hpp"
+#include "image/abilities.hpp"
 #include "runtime/commands/protocol.hpp"
-#include "transport/ofi/fabric.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -26,34 +26,6 @@ nlohmann::json setting_fields(const SettingInfo& setting) {
           {"default", setting.default_value},
           {"set", !value.empty()},
           {"help", setting.help}};
-}
-
-// It opens the fabric as a rank would.
-nlohmann::json fabric_fields(const Settings& settings) {
-  using transport::ofi::Fabric;
-  nlohmann::json fields{{"name", "ofi"}, {"allowed", settings.allow_ofi}, {"used", false}};
-  if (!Fabric::is_wanted(settings)) {
-    fields["cause"] =
-        settings.allow_ofi ? "this host has no RDMA device" : "SHOAL_TRANSPORTS does not allow ofi";
-    return fields;
-  }
-  try {
-    Fabric fabric;
-    const auto endpoint = fabric.open(settings);
-    fields.update({{"used", true},
-                   {"provider", endpoint->traits().provider},
-                   {"domain", endpoint->traits().domain},
-                   {"libfabric", endpoint->traits().release}});
-  } catch (const Error& error) {
-    fields["cause"] = error.what();
-  }
-  return fields;
-}
-
-std::string fabric_text(const nlohmann::json& fabric) {
-  if (!fabric["used"].get<bool>()) return "none: " + field_text(fabric, "cause");
-  return text("{} on {}, by libfabric {}", field_text(fabric, "provider"),
-              field_text(fabric, "domain"), field_text(fabric, "libfabric"));
 }
 
 std::string info_text(const nlohmann::json& info) {
@@ -86,7 +58,7 @@ void show_info(const Invocation& invocation) {
   nlohmann::json info{{"version", version()},
                       {"protocol", protocol_number},
                       {"command_protocol", runtime::command_protocol},
-                      {"live_copy", false}};
+                      {"live_copy", image::kernel_can_track_writes()}};
   info["transports"].push_back({{"name", "shm"}, {"allowed", settings.allow_shm}});
   info["transports"].push_back({{"name", "tcp"}, {"allowed", settings.allow_tcp}});
   info["transports"].push_back(fabric_fields(settings));

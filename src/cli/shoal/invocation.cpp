@@ -27,9 +27,10 @@ struct CommandInfo {
   std::string_view effect;
 };
 
-constexpr std::array<CommandInfo, 17> command_table{{
+constexpr auto command_table = std::to_array<CommandInfo>({
     {"ps", "[--all]", "List your jobs on this host"},
     {"status", "JOB [--all]", "Show a job's hosts, ranks, queues and pools"},
+    {"top", "[JOB] [--once]", "Watch time in MPI, traffic and queues"},
     {"events", "JOB [--follow]", "Show what happened to a job"},
     {"why", "JOB [--all]", "Show who waits for whom, and name a deadlock"},
     {"pause", "JOB", "Stop all of a job's communication"},
@@ -46,7 +47,8 @@ constexpr std::array<CommandInfo, 17> command_table{{
     {"shrink", "JOB HOST...", "Ask it to give up those hosts' ranks, and the hosts"},
     {"replace", "JOB RANK [--to HOST] [-- PROG...]", "Let a new process take over a rank"},
     {"info", "", "Show the version, transports and settings"},
-}};
+    {"doctor", "", "Say what this host lacks, and what to do about it"},
+});
 
 std::string synopsis(const CommandInfo& command) {
   return std::string(trimmed(text("{} {}", command.name, command.arguments)));
@@ -146,6 +148,24 @@ void add_reshaping_arguments(CLI::App& app, Invocation& to) {
   }
 }
 
+void add_top_arguments(CLI::App& app, Invocation& to) {
+  using namespace std::chrono_literals;
+  using Words = const std::string&;
+  add_words(app, "JOB", "The job's name or id; by default your first job", [&](Words job) {
+    to.job = job;
+  })->required(false);
+  app.add_flag("--once", to.once, "Print one screen, as it does without a terminal");
+  add_words(app, "--interval", "Between two looks, from 100ms to 10s; 1s",
+            [&](Words time) {
+              to.interval = parse_duration(time).value_or(0ms);
+              if (to.interval < 100ms || to.interval > 10s) {
+                fail(ErrorClass::arg, "--interval: {} is not from 100ms to 10s", in_quotes(time));
+              }
+            })
+      ->type_name("TIME")
+      ->required(false);
+}
+
 void add_arguments(CLI::App& app, Invocation& to) {
   using Words = const std::string&;
   const std::string& name = to.command;
@@ -153,7 +173,8 @@ void add_arguments(CLI::App& app, Invocation& to) {
   app.add_flag("--progress", to.progress, "Print each step to standard error as a line");
   if (name == "ps")
     app.add_flag("-a,--all", to.all, "Also those that have left a card on other hosts");
-  if (name == "ps" || name == "info") return;
+  if (name == "top") add_top_arguments(app, to);
+  if (name == "ps" || name == "top" || name == "info" || name == "doctor") return;
   add_words(app, "JOB", "The job's name or id", [&](Words job) { to.job = job; });
   if (name == "status") {
     app.add_flag("-a,--all", to.all, "List every host and rank of a large job");
@@ -213,6 +234,28 @@ void read_arguments(const CommandInfo& command, std::vector<std::string> words, 
 
 }  // namespace
 
+std::vector<CommandHelp> help_for_commands() {
+  std::vector<CommandHelp> all;
+  for (const CommandInfo& command : command_table) {
+    CommandHelp& help =
+        all.emplace_back(CommandHelp{synopsis(command), std::string(command.effect), {}});
+    if (command.name == "restart") continue;
+    Invocation unused;
+    unused.command = command.name;
+    CLI::App app;
+    add_arguments(app, unused);
+    for (const CLI::Option* option : app.get_options()) {
+      std::string usage = option->get_name();
+      if (usage == "--help" || usage == "--json" || usage == "--progress") continue;
+      if (option->nonpositional() && option->get_items_expected_max() > 0) {
+        usage += ' ' + option->get_type_name();
+      }
+      help.arguments.push_back({usage, option->get_description()});
+    }
+  }
+  return all;
+}
+
 // ".." stays, for it may follow a symbolic link.
 std::string absolute_folder(const std::string& words) {
   if (words.empty()) fail(ErrorClass::arg, "the folder's name is empty");
@@ -238,6 +281,8 @@ void read_invocation(std::vector<std::string> words, Invocation& invocation) {
   }
   if (*name == "--version" || *name == "-V") {
     invocation.printout = text("shoal (Shoal) {}\n", version());
+  } else if (*name == "help" && invocation.json && words.size() == 2) {
+    invocation.command = "help";
   } else if (*name == "help" && name + 1 != words.end() && name[1] != "help") {
     read_invocation({name[1], "--help"}, invocation);
   } else if (*name == "--help" || *name == "-h" || *name == "help") {

@@ -28,6 +28,12 @@ int run_command(const Invocation& invocation) {
     lend_hosts(invocation);
   } else if (invocation.command == "info") {
     show_info(invocation);
+  } else if (invocation.command == "top") {
+    show_top(invocation);
+  } else if (invocation.command == "doctor") {
+    show_diagnoses(invocation);
+  } else if (invocation.command == "help") {
+    show_tables(invocation);
   } else {
     run_operation(invocation);
   }

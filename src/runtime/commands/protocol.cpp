@@ -124,7 +124,7 @@ control::request::Replace replacement_in(const RequestFields& fields) {
 Command command_in(const RequestFields& fields, std::uint32_t job_size) {
   namespace request = control::request;
   const std::string& name = fields.words("command");
-  if (name == "status") return StatusQuery{};
+  if (name == "status") return StatusQuery{fields.flag("metered")};
   if (name == "events") return EventsQuery{fields.flag("follow")};
   if (name == "why") return WhyQuery{fields.flag("all")};
   if (name == "pause") return request::Pause{};
@@ -194,6 +194,14 @@ CommandJson rank_fields(std::uint32_t index, const RankStatus& rank, const std::
   fields["pending_sends"] = figure(&control::Standing::pending_sends);
   fields["pool_buffers"] = figure(&control::Standing::pool_buffers);
   fields["pool_buffers_free"] = figure(&control::Standing::pool_buffers_free);
+  if (!standing || !standing->readings) return fields;
+  const control::Readings& readings = *standing->readings;
+  fields["readings"] = {{"metered_ns", readings.metered_ns},
+                        {"in_mpi_ns", readings.in_mpi_ns},
+                        {"sent_messages", readings.sent_messages},
+                        {"sent_bytes", readings.sent_bytes},
+                        {"received_messages", readings.received_messages},
+                        {"received_bytes", readings.received_bytes}};
   return fields;
 }
 
@@ -271,6 +279,9 @@ std::string status_line(const JobSpec& spec, WallTime started, const JobStatus& 
                         {"pid", standby.pid == 0 ? CommandJson() : CommandJson(standby.pid)},
                         {"state", standby.state}});
   }
+  if (!status.step.empty())
+    result["progress"] = {{"step", status.step}, {"bytes", status.step_bytes}};
+  if (!status.last_event.empty()) result["last_event"] = status.last_event;
   return json_line(result);
 }
 

@@ -21,7 +21,9 @@ using WallTime = std::chrono::system_clock::time_point;
 std::string to_hex(std::string_view bytes);
 std::optional<std::string> from_hex(std::string_view digits);
 
-struct StatusQuery {};
+struct StatusQuery {
+  bool metered = false;
+};
 struct EventsQuery {
   bool follow = false;
 };

@@ -65,6 +65,7 @@ class SocketCommandServer final : public CommandServer {
 
   void operation_advanced(control::OperationId operation, const char* step,
                           std::uint64_t bytes) override {
+    progress_ = {operation, step, bytes};
     Client* const client = submitter_of(operation);
     if (!client) return;
     const bool is_new = std::exchange(client->step, step) != step;
@@ -73,6 +74,7 @@ class SocketCommandServer final : public CommandServer {
 
   void operation_ended(control::OperationId operation, const control::Outcome& outcome) override {
     submitted_.erase(operation);
+    if (progress_.operation == operation) progress_ = {};
     Client* const client = submitter_of(operation);
     if (!client) return;
     client->operation.reset();
@@ -85,6 +87,7 @@ class SocketCommandServer final : public CommandServer {
 
   void happened(const Event& event) override {
     const std::string line = event_line(++events_, std::chrono::system_clock::now(), event);
+    last_event_ = event.words;
     history_.push_back(line);
     history_bytes_ += line.size();
     while (history_bytes_ > history_bytes_max && history_.size() > 1) {
@@ -119,6 +122,13 @@ class SocketCommandServer final : public CommandServer {
     Timer timer;
     std::vector<std::optional<control::Standing>> standings;
     std::set<std::uint32_t> awaited;
+    bool metered = false;
+  };
+
+  struct Progress {
+    control::OperationId operation = 0;
+    const char* step = "";
+    std::uint64_t bytes = 0;
   };
 
   struct Client {
@@ -187,8 +197,8 @@ class SocketCommandServer final : public CommandServer {
       submit(client, *request, status);
     } else if (const auto* const events = std::get_if<EventsQuery>(&command)) {
       tell_events(client, events->follow);
-    } else if (std::holds_alternative<StatusQuery>(command)) {
-      inquire(client, status);
+    } else if (const auto* const query = std::get_if<StatusQuery>(&command)) {
+      inquire(client, status, query->metered);
     } else if (const auto* const why = std::get_if<WhyQuery>(&command)) {
       explain(client, why->all);
     } else if (const auto* const loan = std::get_if<LendRequest>(&command)) {
@@ -249,15 +259,16 @@ class SocketCommandServer final : public CommandServer {
     client.link.send(lines);
   }
 
-  void inquire(Client& client, const JobStatus& status) {
+  void inquire(Client& client, const JobStatus& status, bool metered) {
     Inquiry& inquiry = client.inquiry.emplace(loop_);
+    inquiry.metered = metered;
     inquiry.standings.resize(status.ranks.size());
     for (std::uint32_t index = 0; index < status.ranks.size(); ++index) {
       if (!status.ranks[index].state) continue;
       const std::string_view state = status.ranks[index].state;
       if (state == "running" || state == "finishing") inquiry.awaited.insert(index);
     }
-    job_.inquire(client.number);
+    job_.inquire({client.number, metered});
     await_standings(client);
   }
 
@@ -270,6 +281,11 @@ class SocketCommandServer final : public CommandServer {
   void answer_status(Client& client) {
     JobStatus status = job_.status();
     for (HostStatus& host : status.hosts) host.tenure = loans_.tenure_of(host.name);
+    if (client.inquiry->metered) {
+      status.step = progress_.step;
+      status.step_bytes = progress_.bytes;
+      status.last_event = last_event_;
+    }
     client.link.send_last(status_line(spec_, started_, status, client.inquiry->standings));
     client.inquiry.reset();
   }
@@ -286,6 +302,8 @@ class SocketCommandServer final : public CommandServer {
   std::map<std::uint64_t, Client> clients_;  // oldest first
   std::uint64_t last_client_ = 0;
   std::set<control::OperationId> submitted_;  // also by commands that have left
+  Progress progress_;
+  std::string last_event_;
   std::deque<std::string> history_;
   std::size_t history_bytes_ = 0;
   std::uint64_t events_ = 0;

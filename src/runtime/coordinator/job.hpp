@@ -41,7 +41,7 @@ class Job final : public JobView, Agenda::Owner {
   // From outside the job.
   control::OperationId submit(control::Request request) override;
   JobStatus status() const override;
-  void inquire(std::uint64_t number) override { send_all(control::Inquiry{number}); }
+  void inquire(const control::Inquiry& inquiry) override { send_all(inquiry); }
   void pass_signal(int signal);
   void time_out();
   // The first reason to end the job stands. An empty message is not shown.
@@ -99,6 +99,7 @@ class Job final : public JobView, Agenda::Owner {
   static void note(HostId, const control::Watch&) {}
   static void note(HostId, const control::StatementOf&) {}
   static void note(HostId, const control::CrashOf&) {}
+  static void note(HostId, const control::TraceOf&) {}
   static void note(HostId, const control::Output&) {}
   static void note(HostId, const control::InputTaken&) {}
 

@@ -38,6 +38,10 @@ struct JobStatus {
   std::vector<HostStatus> hosts;
   std::vector<RankStatus> ranks;
   std::vector<RankStatus> standbys = {};  // starting or waiting
+  // For `shoal top`.
+  std::string step = {};  // of the operation
+  std::uint64_t step_bytes = 0;
+  std::string last_event = {};
 };
 
 // Something that happened to the job.
@@ -72,7 +76,7 @@ class JobView {
 
   virtual control::OperationId submit(control::Request request) = 0;
   virtual JobStatus status() const = 0;
-  virtual void inquire(std::uint64_t number) = 0;
+  virtual void inquire(const control::Inquiry& inquiry) = 0;
 
  protected:
   ~JobView() = default;

@@ -50,6 +50,7 @@ RankServer::RankServer(EventLoop& loop, const control::Summons& summons, const H
   admission_.placement = plan.placement;
   admission_.universe_size = plan.universe_size;
   admission_.host = host_;
+  admission_.trace_events = plan.trace_events;
   admission_.widened = plan.placement.size() > 1;
   for (const PlannedRank& rank : plan.ranks) add(rank);
 }
@@ -72,6 +73,7 @@ void RankServer::promote(const control::Promotion& promotion, control::Admitted 
   admission.secret = admission_.secret;
   admission.host = host_;
   admission.neighbourhood = admission_.neighbourhood;
+  admission.trace_events = admission_.trace_events;
   admission.application_number = promotion.role.application;
   switchboard_.promote(promotion.candidate, promotion.index, std::move(admission));
   if (!member.client && !member.exited) watch_vanishing(member);
@@ -224,6 +226,7 @@ void RankServer::arrive(const PlannedRank& rank, pid_t pid, Fd link, control::Ar
   arrival.secret = admission_.secret;
   arrival.daemon_socket = socket_name_;
   arrival.neighbourhood = admission_.neighbourhood;
+  arrival.trace_events = admission_.trace_events;
   switchboard_.arrive(rank.index, arrival);
 }
 

@@ -115,6 +115,10 @@ void Switchboard::hear(std::uint32_t index, const control::Crash& message) {
   effects_.report(control::CrashOf{index, message});
 }
 
+void Switchboard::hear(std::uint32_t index, const control::Trace& message) {
+  effects_.report(control::TraceOf{index, message});
+}
+
 void Switchboard::hear(std::uint32_t, const control::Watch& message) { effects_.report(message); }
 
 // From the coordinator.

@@ -87,6 +87,7 @@ class Switchboard {
   void hear(std::uint32_t index, const control::Statement& message);
   void hear(std::uint32_t index, const control::Crash& message);
   void hear(std::uint32_t index, const control::Watch& message);
+  void hear(std::uint32_t index, const control::Trace& message);
 
   void link(std::uint32_t index, const control::ToRank& first);
   void pass_step(std::uint32_t index, const control::Step& step);

@@ -1,5 +1,5 @@
 // forbid CALL COMMAND...: runs COMMAND with a system call forbidden, as a container's seccomp
-// profile does. CALL is process_vm (readv and writev) or membarrier.
+// profile does. CALL is process_vm (readv and writev), membarrier or userfaultfd.
 #include <errno.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
@@ -28,6 +28,8 @@ int main(int argc, char** argv) {
   CHECK(argc > 2);
   if (strcmp(argv[1], "membarrier") == 0) {
     forbid(SYS_membarrier);
+  } else if (strcmp(argv[1], "userfaultfd") == 0) {
+    forbid(SYS_userfaultfd);
   } else {
     CHECK_STR(argv[1], "process_vm");
     forbid(SYS_process_vm_readv);

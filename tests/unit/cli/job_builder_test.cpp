@@ -201,7 +201,7 @@ TEST(CommandLine, AMistakeIsNamed) {
            {"-iface none0 p", "-iface: this host has no interface 'none0'"},
            {"-genv SHOAL_RECV_POOL many p", "SHOAL_RECV_POOL: 'many' is not a whole number"},
            {"p : -env MPICH_NETMASK ten q", "MPICH_NETMASK: "},
-           {"--trace t p", "--trace: this release does not have that feature"},
+           {"-trace -n 2 p", "-trace: a file's name must follow, as in --trace trace.json"},
            {"--checkpoint-every=often p", "--checkpoint-every: 'often' is not a time"},
            {"--checkpoint-on KILL p", "--checkpoint-on: 'KILL' is not"},
            {"--cpu-baseline v9 p", "--cpu-baseline: 'v9' is not"},

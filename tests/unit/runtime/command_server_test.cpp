@@ -33,7 +33,7 @@ struct FakeJobView final : JobView {
             {{"a", 2, "up"}, {"b", 1, "unused"}},
             {{HostId{0}, 100, "running", 2}, {HostId{0}, 101, "running", 0}}};
   }
-  void inquire(std::uint64_t number) override { on_inquiry(number); }
+  void inquire(const control::Inquiry& inquiry) override { on_inquiry(inquiry.number); }
 
   std::vector<control::Request> requests;
   std::function<void(std::uint64_t)> on_inquiry;
