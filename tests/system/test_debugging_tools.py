@@ -69,7 +69,8 @@ def test_gdb_attaches_to_a_rank_that_has_moved(local_site):
 
 def test_valgrind_finds_the_programs_mistake_and_none_of_shoals(mpiexec, mpicc):
     command = ["-n", 2, "valgrind", "-q", "--error-exitcode=9", "--leak-check=full",
-               "--show-leak-kinds=definite", "--errors-for-leak-kinds=definite", mpicc(SOURCE, "-g")]
+               "--show-leak-kinds=definite", "--errors-for-leak-kinds=definite",
+               mpicc(SOURCE, "-g")]
     result = mpiexec(*command, deadline=300)
     assert (result.stdout, result.stderr) == ("got 42\n", "")
     result = mpiexec(*command, "overrun", deadline=300, check=False)
@@ -91,7 +92,7 @@ def test_the_address_sanitizer_finds_the_mistake(mpiexec, mpicc):
 
 def test_a_profiler_sees_c_and_fortran(prefix, mpiexec, mpicc, tmp_path):
     profiler = mpicc(PROFILER, "-shared", "-fPIC", name="profiler")
-    jobs.run([prefix / "bin/mpifort", sandbox.ROOT / "examples/hello.f90", "-o", tmp_path / "hello"])
-    for program in (mpicc(SOURCE), tmp_path / "hello"):
+    jobs.run([prefix / "bin/mpifort", sandbox.ROOT / "examples/hello.f90"], cwd=tmp_path)
+    for program in (mpicc(SOURCE), tmp_path / "a.out"):
         result = mpiexec("-n", 2, "-x", f"LD_PRELOAD={profiler}", program)
         assert result.stdout.count("profiled 1\n") == 2

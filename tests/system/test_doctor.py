@@ -26,8 +26,8 @@ def verdicts(checks, *features):
 
 def test_a_whole_installation_on_a_cluster(doctor, prefix, cluster):
     checks = doctor(*cluster[0].enter, PATH=f"{prefix}/bin:/usr/bin:/bin")
-    assert set(verdicts(checks, "installation", "settings", "jobs", "commands", "C", "C++", "Fortran",
-                        "other hosts", "allocation", "srun")) == {"ok"}
+    assert set(verdicts(checks, "installation", "settings", "jobs", "commands", "C", "C++",
+                        "Fortran", "other hosts", "allocation", "srun")) == {"ok"}
     assert "10.0.0.1" in checks["other hosts"]["finding"]
     assert doctor(*cluster[0].enter, SHOAL_NETMASK="10.9.0.0/24")["other hosts"]["verdict"] == (
         "lacking")
@@ -53,7 +53,8 @@ def test_it_asks_the_kernel_and_so_does_info(doctor, prefix, program):
 
     release = tuple(map(int, re.findall(r"\d+", platform.release())[:2]))
     expected = release >= (6, 7) and has_userfaultfd()
-    assert (live_copy(), doctor()["moves"]["verdict"]) == (expected, "ok" if expected else "limited")
+    assert live_copy() == expected
+    assert doctor()["moves"]["verdict"] == ("ok" if expected else "limited")
     forbid = program("forbid")
     assert not live_copy(forbid, "userfaultfd")
     assert doctor(forbid, "userfaultfd")["moves"]["verdict"] == "limited"

@@ -1,4 +1,4 @@
-"""What is installed beside the programs: packages, files for build systems, man pages, completion."""
+"""The Debian package, what build systems look for, the man pages, and completion."""
 
 import os
 import re
@@ -10,7 +10,7 @@ import pytest
 from harness import jobs, sandbox, sites
 
 C_SOURCE = sandbox.ROOT / "tests/system/programs/which_mpi.c"
-FORTRAN_SOURCE = sandbox.ROOT / "examples/hello.f90"
+SOURCES = {"a.c": C_SOURCE, "b.cpp": C_SOURCE, "c.f90": sandbox.ROOT / "examples/hello.f90"}
 ANSWERS = {"c": "Shoal 2\n", "cxx": "Shoal 2\n", "fortran": "2 ranks, whose numbers add up to 1\n"}
 
 
@@ -23,7 +23,7 @@ def only_for_a_plain_build(sanitized):
 @pytest.fixture
 def project(moved, tmp_path):
     """project(COMMAND...) runs in a folder with a source in each language, with Shoal on PATH."""
-    for name, source in {"a.c": C_SOURCE, "b.cpp": C_SOURCE, "c.f90": FORTRAN_SOURCE}.items():
+    for name, source in SOURCES.items():
         (tmp_path / name).write_text(source.read_text())
     path = f"{moved}/bin:{os.environ['PATH']}"
     return lambda *command, **env: jobs.run(command, 300, cwd=tmp_path, env={"PATH": path, **env})
@@ -42,7 +42,7 @@ def check_programs(moved, folder):
 ])
 def test_cmake_finds_it(moved, project, tmp_path, package, targets, launcher):
     programs = "".join(f"add_executable({name} {source})\ntarget_link_libraries({name} {target})\n"
-                       for name, source, target in zip(ANSWERS, ["a.c", "b.cpp", "c.f90"], targets))
+                       for name, source, target in zip(ANSWERS, SOURCES, targets))
     (tmp_path / "CMakeLists.txt").write_text(f"""
         cmake_minimum_required(VERSION 3.20)
         project(user C CXX Fortran)
@@ -59,7 +59,7 @@ def test_meson_finds_it(moved, project, tmp_path):
     programs = "".join(
         f"executable('{name}', '{source}', dependencies: "
         f"dependency('mpi', language: '{language}', method: 'config-tool'))\n"
-        for name, source, language in zip(ANSWERS, ["a.c", "b.cpp", "c.f90"], ["c", "cpp", "fortran"]))
+        for name, source, language in zip(ANSWERS, SOURCES, ["c", "cpp", "fortran"]))
     (tmp_path / "meson.build").write_text(f"project('user', 'c', 'cpp', 'fortran')\n{programs}")
     project("meson", "setup", "build")
     project("ninja", "-C", "build")
@@ -106,7 +106,8 @@ def test_completion_offers_commands_flags_jobs_and_hosts(moved, local_site, tmp_
                   '$(complete -p "$1" | grep -o "_shoal[a-z_]*"); printf "%s\\n" "${COMPREPLY[@]}"')
         file = local_site.copy(moved / "share/bash-completion/completions" / words[0])
         path = f"{local_site.prefix}/bin:/usr/bin:/bin"
-        return local_site.run("bash", "-c", script, file, *words, env={"PATH": path}).stdout.splitlines()
+        result = local_site.run("bash", "-c", script, file, *words, env={"PATH": path})
+        return result.stdout.splitlines()
 
     name = "a $(touch ran)"
     job = local_site.start("--name", name, "-hosts", "east,west",

@@ -1,5 +1,6 @@
 """shoal top, also in a real terminal."""
 
+import collections
 import json
 import re
 import shlex
@@ -64,7 +65,7 @@ def test_it_counts_the_traffic_between_two_pauses(local_site):
         job.shoal("pause")
         ranks = job.shoal("top", "--interval", "100ms")["ranks"]
         job.shoal("resume")
-        return {name: sum(rank["readings"][name] for rank in ranks) for name in ranks[0]["readings"]}
+        return sum((collections.Counter(rank["readings"]) for rank in ranks), collections.Counter())
 
     job.advance()
     totals()

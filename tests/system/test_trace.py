@@ -100,8 +100,8 @@ def test_it_shows_moves_and_goes_on_in_a_restart(local_site):
 
 
 def test_a_hang_shows_as_a_call_that_lasts_to_the_end(local_site):
-    job = local_site.start("--trace", "t.json", "-hosts", "a:2", local_site.program("command_target"),
-                           stdin=subprocess.PIPE)
+    job = local_site.start("--trace", "t.json", "-hosts", "a:2",
+                           local_site.program("command_target"), stdin=subprocess.PIPE)
     path = local_site.folder / "t.json"
     job.wait_until(lambda: path.exists() and path.read_text().count('"MPI_Recv"') == 2)
     job.process.terminate()

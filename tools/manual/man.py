@@ -15,7 +15,7 @@ def inline(words: str) -> str:
 
 
 def table_entries(lines: list[str]) -> Iterator[str]:
-    """The first cell is the tag and the last the text. Those between follow under their headings."""
+    """The first cell is the tag and the last the text. Those between follow it."""
     headings, _, *rows = [
         [cell.strip().replace(r"\|", "|") for cell in re.split(r"(?<!\\)\|", line)[1:-1]]
         for line in lines]

@@ -53,11 +53,13 @@ def mpiexec_flags(tables: Tables) -> str:
         return ", ".join(map(code, [f"{first} {flag['values']}", *others]))
 
     flags = tables["mpiexec_flags"]
-    habits = ", ".join(code(name) for flag in flags if not flag["meaning"] for name in flag["names"])
+    rows = [(usage(flag), sentence(flag["meaning"])) for flag in flags if flag["meaning"]]
+    others = [name for flag in flags if not flag["meaning"] for name in flag["names"]]
+    habits = ", ".join(map(code, others))
     return "\n".join([
         "`mpiexec [FLAGS] PROGRAM [ARGUMENTS] [: [FLAGS] PROGRAM [ARGUMENTS]]...`\n",
         "A flag takes one dash or two, and its value after a space or `=`.\n",
-        table("flag", [(usage(flag), sentence(flag["meaning"])) for flag in flags if flag["meaning"]]),
+        table("flag", rows),
         paragraph(f"It also takes these, which job scripts carry for other MPIs: {habits}."),
     ])
 
@@ -71,8 +73,8 @@ def declarations(header: str) -> str:
 def page(tables: Tables, header: str) -> str:
     return "\n".join([
         "# Reference\n",
-        "<!-- Made from the tables of commands and flags, and from shoal.h: see contributing.md. -->\n",
-        "The [settings](settings.md) and the [compiler wrappers](compiling.md) have their own pages.\n",
+        "<!-- Made from the tables in the source: see contributing.md. -->\n",
+        "[Settings](settings.md) and [compiler wrappers](compiling.md) have their own pages.\n",
         "## mpiexec\n", mpiexec_flags(tables),
         "## shoal\n", commands(tables),
         "## shoal.h\n", declarations(header),
