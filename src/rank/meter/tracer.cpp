@@ -40,39 +40,39 @@ Tracer::Tracer(ProcessId self, std::uint64_t events_max, Send send)
 
 void Tracer::enter(const char* call) {
   Thread& thread = this_thread();
-  thread.recorded <<= 1;
-  if (!recording_) return;
-  if (!rejoin_poll(thread, call)) {
-    if (!take_room()) return;
-    flush_if_long();
-    add({.subject = number_of(call), .thread = thread.number, .kind = Record::Kind::begin});
-    thread.repeats = 1;
-  }
-  thread.recorded |= 1;
+  thread.calls.push_back(recording_ ? open_span(thread.number, call) : 0);
 }
 
 void Tracer::leave() {
   Thread& thread = this_thread();
-  if (thread.recorded & 1) {
-    add({.number = thread.repeats, .thread = thread.number, .kind = Record::Kind::end});
-  }
-  thread.recorded >>= 1;
+  // After a restart, the call may be older than the trace.
+  if (thread.calls.empty()) return;
+  const std::uint64_t calls = thread.calls.back();
+  thread.calls.pop_back();
+  if (calls > 0) add({.number = calls, .thread = thread.number, .kind = Record::Kind::end});
 }
 
-// Opens the newest span again, if it is of the same poll and has only just ended.
-bool Tracer::rejoin_poll(Thread& thread, const char* call) {
+// Returns the calls that the span now stands for, or 0 if there is no room for it.
+std::uint64_t Tracer::open_span(std::uint32_t thread, const char* call) {
+  if (continues_poll(thread, call)) {
+    const std::uint64_t earlier_calls = records_.back().number;
+    records_.pop_back();
+    return earlier_calls + 1;
+  }
+  if (!take_room()) return 0;
+  flush_if_long();
+  add({.subject = number_of(call), .thread = thread, .kind = Record::Kind::begin});
+  return 1;
+}
+
+// Whether the newest span is of the same poll, and has only just ended.
+bool Tracer::continues_poll(std::uint32_t thread, const char* call) const {
   if (records_.size() < 2) return false;
   const Record& begin = records_[records_.size() - 2];
   const Record& end = records_.back();
-  if (begin.kind != Record::Kind::begin || end.kind != Record::Kind::end ||
-      begin.thread != thread.number || end.thread != thread.number ||
-      names_[begin.subject] != call || !is_poll(call) ||
-      unix_time_ns() - end.unix_time_ns > poll_gap_ns_max) {
-    return false;
-  }
-  records_.pop_back();
-  ++thread.repeats;
-  return true;
+  return begin.kind == Record::Kind::begin && end.kind == Record::Kind::end &&
+         begin.thread == thread && end.thread == thread && names_[begin.subject] == call &&
+         is_poll(call) && unix_time_ns() - end.unix_time_ns <= poll_gap_ns_max;
 }
 
 void Tracer::sent(const engine::Passage& passage) { add_message(Record::Kind::sent, passage); }
@@ -92,7 +92,8 @@ void Tracer::add_message(Record::Kind kind, const engine::Passage& passage) {
   if (!recording_ || !take_room()) return;
   flush_if_long();
   const auto thread = threads_.find(::pthread_self());
-  const bool is_in_call = thread != threads_.end() && thread->second.recorded != 0;
+  const bool is_in_call =
+      thread != threads_.end() && std::ranges::any_of(thread->second.calls, std::identity());
   const ProcessId peer = passage.peer;
   add({.number = kind == Record::Kind::sent ? message_number(self_, peer, passage)
                                             : message_number(peer, self_, passage),
@@ -134,7 +135,8 @@ std::uint32_t Tracer::number_of(const char* name) {
   return names_.size() - 1;
 }
 
-// The clock of a rank's next host may be behind.
+// The clock of a rank's next host may be behind. And a message is drawn one nanosecond long, which
+// must end before the next record.
 void Tracer::add(Record record) {
   record.unix_time_ns = latest_ns_ = std::max(unix_time_ns(), latest_ns_ + 2);
   records_.push_back(record);

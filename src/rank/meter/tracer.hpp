@@ -39,13 +39,15 @@ class Tracer {
 
   struct Thread {
     std::uint32_t number = 0;
-    std::uint64_t recorded = 0;  // a bit for each call that it is in, the innermost lowest
-    std::uint64_t repeats = 0;   // calls that its newest span stands for
+    // For each call that it is in, from the outermost: the calls that its span stands for, or 0 if
+    // it has no span.
+    std::vector<std::uint64_t> calls = {};
   };
 
   Thread& this_thread();
   bool take_room();
-  bool rejoin_poll(Thread& thread, const char* call);
+  std::uint64_t open_span(std::uint32_t thread, const char* call);
+  bool continues_poll(std::uint32_t thread, const char* call) const;
   std::uint32_t number_of(const char* name);
   void add_message(Record::Kind kind, const engine::Passage& passage);
   void add(Record record);
