@@ -42,8 +42,7 @@ constexpr auto table = std::to_array<SettingInfo>({
      store_transports},
     {"SHOAL_OFI_PROVIDER", nullptr, "",
      "The provider of libfabric that `ofi` takes, such as `verbs`, `efa` or `tcp`. It is then "
-     "tried "
-     "even where no RDMA device is seen.",
+     "tried even where no RDMA device is seen.",
      [](Settings& settings, std::string_view value) { settings.ofi_provider = lower_case(value); }},
     {"SHOAL_OFI_CACHE", nullptr, "1G",
      "The most bytes of the program's memory that stay registered with an RDMA device between "
@@ -95,8 +94,7 @@ constexpr auto table = std::to_array<SettingInfo>({
      }},
     {"SHOAL_CONNECT_TIMEOUT", nullptr, "3600",
      "Seconds that `MPI_Comm_connect` waits to be accepted, unless its info has `timeout`. 0 is "
-     "for "
-     "ever.",
+     "for ever.",
      [](Settings& settings, std::string_view value) {
        settings.connect_timeout_s = parse_number(value, 0, UINT32_MAX);
      }},
@@ -152,8 +150,7 @@ constexpr auto table = std::to_array<SettingInfo>({
      }},
     {"SHOAL_MOVE_SEED", nullptr, "0",
      "For testing: unless 0, the job is paused and its ranks are moved at random moments drawn "
-     "from "
-     "this seed.",
+     "from this seed.",
      [](Settings& settings, std::string_view value) {
        settings.move_seed = parse_number(value, 0, UINT64_MAX);
      }},

@@ -1,7 +1,7 @@
 // What the coordinator and the daemons say to each other, framed as in rank_messages.hpp.
 //
 // Each message names the host that it is for or from, and no message depends on the connection
-// that carried it, so a daemon can relay for others without reading further.
+// that carried it.
 #pragma once
 
 #include <cstdint>

@@ -73,8 +73,7 @@ class HostMap {
   // The same hosts give the same stripes, however they were appended.
   bool operator==(const HostMap&) const = default;
 
-  // For code that takes it for a vector by rank. `place` must be the end.
-  void insert(Iterator /*place*/, std::uint32_t ranks, HostId host) { append(host, ranks); }
+  // By rank.
   operator std::vector<HostId>() const;
 
   friend void fields(Archive& archive, HostMap& map);

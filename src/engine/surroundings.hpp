@@ -13,7 +13,7 @@ class Surroundings {
   virtual Instant now() const = 0;
   // Has the control thread call Core::serve() at `when`. It replaces the earlier request.
   virtual void set_alarm(Instant when) = 0;
-  // Asks the directory. The answer comes later, through Core::learn().
+  // Asks the directory. The answer comes later, through Connector::learn().
   virtual void look_up(ProcessId process) = 0;
   virtual void warn(std::string_view message) = 0;
   // For a failure that leaves the engine unable to go on.

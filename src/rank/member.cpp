@@ -3,10 +3,10 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <bit>
 #include <cstdio>
 #include <cstdlib>
 #include <fstream>
+
 #include "engine/legacy.hpp"
 #include "mpi/dynamic/heritage.hpp"
 #include "mpi/dynamic/lineage.hpp"
@@ -45,9 +45,7 @@ mpi::Startup startup_of(const control::Admitted& admission, mpi::ThreadLevel thr
                         std::string_view& record) {
   mpi::Startup startup;
   startup.first = admission.first;
-  for (const control::HostRun& run : admission.placement) {
-    startup.hosts.insert(startup.hosts.end(), run.ranks, run.host);
-  }
+  startup.hosts = admission.placement;
   startup.size = static_cast<int>(startup.hosts.size());
   startup.crowded = admission.job_crowded;
   startup.application_number = static_cast<int>(admission.application_number);
