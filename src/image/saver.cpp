@@ -10,6 +10,7 @@
 #include "image/memory/copier.hpp"
 #include "image/memory/landmarks.hpp"
 #include "image/memory/shared_files.hpp"
+#include "image/reporter.hpp"
 #include "image/sanitizer.hpp"
 #include "image/tether.hpp"
 #include "image/threads.hpp"
@@ -46,12 +47,6 @@ Fd as_own_and_blocking(Fd socket) {
 
 [[noreturn]] void end_process(int status) {
   for (;;) ::syscall(SYS_exit_group, status);
-}
-
-// A broken tether shows at the next wait.
-void tell_daemon(int tether, Word word, std::uint64_t image_bytes = 0, std::string_view text = {}) {
-  const TetherMessage message{word, static_cast<std::uint32_t>(text.size()), image_bytes};
-  if (send_all(tether, &message, sizeof message)) send_all(tether, text.data(), text.size());
 }
 
 Word await_daemon(int tether) {

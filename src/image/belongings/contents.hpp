@@ -5,7 +5,7 @@
 #include <span>
 
 #include "image/belongings/descriptors.hpp"
-#include "image/belongings/reporter.hpp"
+#include "image/reporter.hpp"
 
 namespace shoal::image {
 

@@ -9,8 +9,9 @@
 #include <span>
 
 #include "base/fd.hpp"
-#include "image/belongings/reporter.hpp"
+#include "image/belongings/proc.hpp"
 #include "image/parked.hpp"
+#include "image/reporter.hpp"
 
 namespace shoal::image {
 
@@ -33,7 +34,7 @@ class Rewinder {
   bool compare_and_keep(const char* path, SavedContents& saved, Arena& arena);
   bool put_back(const char* path, const SavedContents& saved);
 
-  void remark(const PathText& for_the_user) const { reporter_.remark(for_the_user); }
+  void remark(const PathText& for_the_user) const { reporter_.remark(for_the_user.view()); }
 
  private:
   off_t keep(int file, off_t from, const struct stat& status, const PathText& name, const Fd& copy);

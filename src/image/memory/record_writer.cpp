@@ -7,7 +7,6 @@
 #include <cstring>
 
 #include "image/parked.hpp"
-#include "image/tether.hpp"
 
 namespace shoal::image {
 namespace {
@@ -23,10 +22,9 @@ bool is_zero_page(const std::byte* page) {
 
 RecordWriter::RecordWriter(int stream, int tether)
     : stream_(stream),
-      tether_(tether),
+      reporter_(tether),
       memory_(::open("/proc/thread-self/mem", O_RDONLY | O_CLOEXEC)),
-      buffer_(Mapping::anonymous(fill_bytes_max + 16 * page_bytes)),
-      last_report_(Clock::now()) {
+      buffer_(Mapping::anonymous(fill_bytes_max + 16 * page_bytes)) {
   if (memory_) mark_as_shoals(memory_.get());
 }
 
@@ -101,14 +99,6 @@ bool RecordWriter::flush() {
   image_bytes_ += std::exchange(used_, 0);
   errno = error_;
   return !failed();
-}
-
-void RecordWriter::report_progress() {
-  const Instant now = Clock::now();
-  if (now - last_report_ < std::chrono::milliseconds(250)) return;
-  last_report_ = now;
-  const TetherMessage message{.word = Word::progress, .image_bytes = image_bytes_};
-  send_all(tether_, &message, sizeof message);
 }
 
 }  // namespace shoal::image

@@ -2,10 +2,10 @@
 // After a failure of the stream it drops all that it is given, and flush() says so.
 #pragma once
 
-#include "base/clock.hpp"
 #include "base/mapping.hpp"
 #include "image/memory/ranges.hpp"
 #include "image/memory/records.hpp"
+#include "image/reporter.hpp"
 
 namespace shoal::image {
 
@@ -31,7 +31,7 @@ class RecordWriter {
   bool failed() const { return error_ != 0; }
 
   // Tells the daemon, unless it has just been told.
-  void report_progress();
+  void report_progress() { reporter_.progress(image_bytes_); }
   std::uint64_t& image_bytes() { return image_bytes_; }
 
  private:
@@ -40,13 +40,12 @@ class RecordWriter {
   std::size_t write_chunk(Range range, Onto onto);
 
   int stream_;
-  int tether_;
+  Reporter reporter_;
   Fd memory_;
   Mapping buffer_;
   std::size_t used_ = 0;
   int error_ = 0;
   std::uint64_t image_bytes_ = 0;
-  Instant last_report_;
 };
 
 }  // namespace shoal::image
