@@ -20,6 +20,9 @@
 
 #define SHOAL_WRAPPER extern "C" [[gnu::visibility("default")]]
 
+// How the forms that _FORTIFY_SOURCE chooses end a program whose buffer is too small.
+extern "C" [[noreturn]] void __chk_fail();  // NOLINT(bugprone-reserved-identifier)
+
 // A version is named where libc has an older function of the same name that does something else.
 // clang-format off
 #define SHOAL_NEXT_FUNCTIONS(F)                                                                    \

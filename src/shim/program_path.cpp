@@ -53,4 +53,24 @@ SHOAL_WRAPPER char* realpath(const char* path, char* resolved) noexcept {
   return next::realpath(path && is_stale_link(path) ? program_path.data() : path, resolved);
 }
 
+// What _FORTIFY_SOURCE makes of these three. libc's own would bypass them.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+SHOAL_WRAPPER ssize_t __readlink_chk(const char* path, char* buffer, std::size_t bytes,
+                                     std::size_t room) noexcept {
+  if (room < bytes) __chk_fail();
+  return readlink(path, buffer, bytes);
+}
+
+SHOAL_WRAPPER ssize_t __readlinkat_chk(int folder, const char* path, char* buffer,
+                                       std::size_t bytes, std::size_t room) noexcept {
+  if (room < bytes) __chk_fail();
+  return readlinkat(folder, path, buffer, bytes);
+}
+
+SHOAL_WRAPPER char* __realpath_chk(const char* path, char* resolved, std::size_t room) noexcept {
+  if (room < PATH_MAX) __chk_fail();
+  return realpath(path, resolved);
+}
+// NOLINTEND(bugprone-reserved-identifier)
+
 }  // namespace shoal::shim

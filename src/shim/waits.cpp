@@ -12,8 +12,6 @@
 #include "shim/time_limit.hpp"
 #include "shim/x86_64.hpp"
 
-extern "C" [[noreturn]] void __chk_fail();  // NOLINT(bugprone-reserved-identifier)
-
 namespace shoal::shim {
 namespace {
 

@@ -4,6 +4,7 @@
 #include <sys/rseq.h>
 
 #include <cfenv>
+#include <climits>
 #include <csignal>
 #include <cstring>
 #include <filesystem>
@@ -16,6 +17,11 @@
 #include "shim/hooks.hpp"
 
 extern "C" const shoal::shim::Hooks shoal_shim_hooks;
+// What a program calls that is built with _FORTIFY_SOURCE.
+// NOLINTBEGIN(bugprone-reserved-identifier)
+extern "C" char* __realpath_chk(const char*, char*, std::size_t) noexcept;
+extern "C" ssize_t __readlink_chk(const char*, char*, std::size_t, std::size_t) noexcept;
+// NOLINTEND(bugprone-reserved-identifier)
 
 namespace shoal::rig {
 namespace {
@@ -280,6 +286,10 @@ TEST(Threads, TheProgramsPathStays) {
   must_hop();
   EXPECT_EQ(std::filesystem::read_symlink("/proc/self/exe"), program);
   EXPECT_EQ(std::filesystem::canonical("/proc/self/exe"), program);
+  std::array<char, PATH_MAX> path{};
+  ASSERT_GT(::__readlink_chk("/proc/self/exe", path.data(), path.size() - 1, path.size()), 0);
+  EXPECT_STREQ(path.data(), program.c_str());
+  EXPECT_STREQ(::__realpath_chk("/proc/self/exe", path.data(), path.size()), program.c_str());
 }
 
 }  // namespace
