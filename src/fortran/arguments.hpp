@@ -119,8 +119,9 @@ class TextOutput {
  private:
   char* characters_;
   std::size_t length_;
-  // No string of MPI's is longer.
-  char text_[std::max(MPI_MAX_LIBRARY_VERSION_STRING, MPI_MAX_PORT_NAME)];
+  // No string is longer. The value of a hint that Shoal sets may have 1,024 characters, whatever
+  // the ABI's MPI_MAX_INFO_VAL.
+  char text_[std::max({MPI_MAX_LIBRARY_VERSION_STRING, MPI_MAX_PORT_NAME, 1024 + 1})];
 };
 
 // The room for a string, which in C includes the closing null.
