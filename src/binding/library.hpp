@@ -44,7 +44,7 @@ struct Library {
 
 inline constinit Library library;
 
-// Pairs with the stores in initialize() and finalize().
+// Pairs with the stores in join_job() and leave_mpi().
 inline Phase phase() { return library.phase.load(std::memory_order_acquire); }
 inline mpi::Instance& instance() { return *library.instance; }
 
@@ -68,7 +68,7 @@ void refuse_in_callback();
 // What a call that needs a running MPI does before it enters the gate.
 [[gnu::cold]] void examine_hindrances();
 inline void require_admission() {
-  // Pairs with the changes in initialize() and finalize().
+  // Pairs with the changes in join_job() and leave_mpi().
   if (library.hindrances.load(std::memory_order_acquire) != 0) [[unlikely]]
     examine_hindrances();
 }

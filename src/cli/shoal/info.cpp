@@ -16,15 +16,12 @@ namespace shoal::cli {
 namespace {
 
 nlohmann::json setting_fields(const SettingInfo& setting) {
-  std::string_view value;
-  for (const char* name : {setting.name, setting.alias}) {
-    const char* const found = name && value.empty() ? std::getenv(name) : nullptr;
-    if (found) value = trimmed(found);
-  }
+  const auto [name, value] = given_setting(setting, std::getenv);
+  const char* const typed = std::getenv(name);
   return {{"name", setting.name},
-          {"value", value.empty() ? setting.default_value : value},
+          {"value", value},
           {"default", setting.default_value},
-          {"set", !value.empty()},
+          {"set", typed && !trimmed(typed).empty()},
           {"help", setting.help}};
 }
 
@@ -54,7 +51,7 @@ std::string info_text(const nlohmann::json& info) {
 }  // namespace
 
 void show_info(const Invocation& invocation) {
-  const Settings settings = read_settings([](const char* name) { return std::getenv(name); });
+  const Settings settings = read_settings(std::getenv);
   nlohmann::json info{{"version", version()},
                       {"protocol", protocol_number},
                       {"command_protocol", runtime::command_protocol},

@@ -1,5 +1,6 @@
 #include <csignal>
 #include <cstdlib>
+#include <map>
 
 #include "base/words.hpp"
 #include "cli/shoal/commands.hpp"
@@ -11,33 +12,16 @@ using namespace shoal::cli;
 
 constexpr int usage_status = 2;
 
-int run_command(const Invocation& invocation) {
-  if (!invocation.printout.empty()) {
-    print(invocation.printout);
-  } else if (invocation.command == "restart") {
-    restart_job(invocation);
-  } else if (invocation.command == "ps") {
-    list_jobs(invocation);
-  } else if (invocation.command == "status") {
-    show_status(invocation);
-  } else if (invocation.command == "events") {
-    show_events(invocation);
-  } else if (invocation.command == "why") {
-    show_why(invocation);
-  } else if (invocation.command == "lend") {
-    lend_hosts(invocation);
-  } else if (invocation.command == "info") {
-    show_info(invocation);
-  } else if (invocation.command == "top") {
-    show_top(invocation);
-  } else if (invocation.command == "doctor") {
-    show_diagnoses(invocation);
-  } else if (invocation.command == "help") {
-    show_tables(invocation);
-  } else {
-    run_operation(invocation);
-  }
-  return EXIT_SUCCESS;
+void run_command(const Invocation& invocation) {
+  // All others change a running job.
+  static const std::map<std::string_view, void (*)(const Invocation&)> commands{
+      {"ps", list_jobs},       {"status", show_status}, {"top", show_top},
+      {"events", show_events}, {"why", show_why},       {"restart", restart_job},
+      {"lend", lend_hosts},    {"info", show_info},     {"doctor", show_diagnoses},
+      {"help", show_tables}};
+  if (!invocation.printout.empty()) return print(invocation.printout);
+  const auto found = commands.find(invocation.command);
+  (found == commands.end() ? run_operation : found->second)(invocation);
 }
 
 }  // namespace
@@ -46,7 +30,8 @@ int main(int argc, char** argv) {
   Invocation invocation;
   try {
     read_invocation({argv + 1, argv + argc}, invocation);
-    return run_command(invocation);
+    run_command(invocation);
+    return EXIT_SUCCESS;
   } catch (const Failure& failure) {
     print_failure(invocation, failure);
     // Only a death by the signal makes a shell leave its loop.

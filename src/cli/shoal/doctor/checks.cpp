@@ -111,7 +111,7 @@ Diagnosis check_cores() {
   const std::optional<double> quota = runtime::cpu_quota_cores();
   if (!quota || *quota >= static_cast<double>(cpus)) return {"cores", ok, counted(cpus, "CPU")};
   return {"cores", limited,
-          text("a cgroup allows the time of {:.2g} of its {}", *quota, counted(cpus, "CPU")),
+          text("a cgroup allows the time of {:.4g} of its {}", *quota, counted(cpus, "CPU")),
           "Start no more ranks than that, or raise the container's CPU limit."};
 }
 
