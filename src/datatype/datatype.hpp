@@ -12,7 +12,7 @@
 
 namespace shoal::datatype {
 
-struct Definition;  // definition.hpp, for this layer only
+struct Definition;  // definition.hpp
 
 // result[i] = left[i] OP right[i], at any alignment. `result` may be either operand.
 using Kernel = void (*)(const std::byte* left, const std::byte* right, std::byte* result,

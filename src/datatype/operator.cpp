@@ -3,13 +3,12 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "datatype/batch.hpp"
 #include "datatype/definition.hpp"
 #include "datatype/kernels/table.hpp"
 
 namespace shoal::datatype {
 namespace {
-
-constexpr Count operand_batch_bytes = 4096;
 
 const char* name_of(BuiltinOp op) {
   static constexpr const char* names[builtin_op_count] = {
@@ -21,34 +20,6 @@ const char* name_of(BuiltinOp op) {
 Buffer buffer_of(const void* base, Count count, const Datatype& type) {
   return {const_cast<void*>(base), count, &type};
 }
-
-// A stretch of a buffer's elements, as an array of the one predefined type that they are made of.
-class Stage {
- public:
-  Stage(const Datatype& uniform, Count first, Count count)
-      : array_{array_bytes_, count, &uniform}, offset_(first * uniform.size()) {}
-
-  std::byte* data() { return array_bytes_; }
-
-  void read(const Buffer& from) {
-    if (array_.is_contiguous()) return pack(from, offset_, array_bytes_, array_.bytes());
-    std::byte packed[operand_batch_bytes];
-    pack(from, offset_, packed, array_.bytes());
-    unpack(array_, 0, packed, array_.bytes());
-  }
-
-  void write(const Buffer& to) const {
-    if (array_.is_contiguous()) return unpack(to, offset_, array_bytes_, array_.bytes());
-    std::byte packed[operand_batch_bytes];
-    pack(array_, 0, packed, array_.bytes());
-    unpack(to, offset_, packed, array_.bytes());
-  }
-
- private:
-  alignas(64) std::byte array_bytes_[operand_batch_bytes];
-  Buffer array_;
-  Count offset_;
-};
 
 }  // namespace
 
@@ -106,13 +77,11 @@ void Operator::combine_without_kernel(const void* left, const void* right, void*
   if (&type == &uniform || (results.is_contiguous() && uniform.is_contiguous(elements))) {
     return combine_arrays(lefts.first_byte(), rights.first_byte(), results.first_byte(), elements);
   }
-  const Count batch = operand_batch_bytes / uniform.extent();
+  const Count batch = Batch::count_max(uniform);
   for (Count first = 0; first < elements; first += batch) {
     const Count staged = std::min(batch, elements - first);
-    Stage a(uniform, first, staged);
-    Stage b(uniform, first, staged);
-    a.read(lefts);
-    b.read(rights);
+    Batch a(lefts, uniform, first, staged);
+    Batch b(rights, uniform, first, staged);
     combine_arrays(a.data(), b.data(), b.data(), staged);
     b.write(results);
   }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "base/error.hpp"
+#include "datatype/batch.hpp"
 #include "datatype/runs.hpp"
 
 namespace shoal::mpi::rma {
@@ -10,42 +11,16 @@ namespace {
 
 using datatype::BuiltinOp;
 
-// A stretch of a buffer's stream, as an array of its elements. A pair may have a hole, so that the
-// array is not the same as the stream.
-class Batch {
- public:
-  static constexpr Count bytes_max = 4096;
-
-  Batch(const Buffer& from, const datatype::Datatype& element, Count offset, Count bytes)
-      : array_{elements_, bytes / element.size(), &element}, offset_(offset) {
-    datatype::pack(from, offset, stream(), bytes);
-    if (stream() != elements_) datatype::unpack(array_, 0, stream(), bytes);
-  }
-
-  const Buffer& array() const { return array_; }
-  void write(const Buffer& to) {
-    if (stream() != elements_) datatype::pack(array_, 0, stream(), array_.bytes());
-    datatype::unpack(to, offset_, stream(), array_.bytes());
-  }
-
- private:
-  std::byte* stream() { return array_.is_contiguous() ? elements_ : packed_; }
-
-  alignas(64) std::byte elements_[bytes_max];
-  std::byte packed_[bytes_max];
-  Buffer array_;
-  Count offset_;
-};
-
 [[gnu::noinline]] void accumulate_in_batches(const Buffer& target, const Buffer& operand,
                                              const datatype::Operator& op,
                                              const datatype::Datatype& element) {
-  const Count batch_bytes = Batch::bytes_max / element.extent() * element.size();
-  for (Count offset = 0; offset < operand.bytes(); offset += batch_bytes) {
-    const Count bytes = std::min(batch_bytes, operand.bytes() - offset);
-    const Batch left(operand, element, offset, bytes);
-    Batch right(target, element, offset, bytes);
-    op.apply(left.array().base, right.array().base, right.array().count, element);
+  const Count elements = operand.bytes() / element.size();
+  const Count most = datatype::Batch::count_max(element);
+  for (Count first = 0; first < elements; first += most) {
+    const Count count = std::min(most, elements - first);
+    datatype::Batch left(operand, element, first, count);
+    datatype::Batch right(target, element, first, count);
+    op.apply(left.data(), right.data(), count, element);
     right.write(target);
   }
 }
