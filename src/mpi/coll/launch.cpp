@@ -47,6 +47,7 @@ void ScheduleRequest::keep(Reduction& reduction) {
 
 void ScheduleRequest::start() {
   forget_failure();
+  team_.heed_revoke();
   thrown_ = ErrorClass::success;
   // A user-defined operator lets other threads in, and they may look at the request.
   state_ = State::active;

@@ -142,9 +142,13 @@ class Team {
         comm_(comm),
         plan_(&comm.plan()),
         tags_(tags) {
-    // Also where it needs no message.
-    if (comm.is_revoked()) [[unlikely]]
-      schedule.record_failure(ErrorClass::revoked, rank);
+    heed_revoke();
+  }
+
+  // A revoke fails a collective also where that needs no message.
+  void heed_revoke() {
+    if (comm_.is_revoked()) [[unlikely]]
+      schedule_.record_failure(ErrorClass::revoked, rank);
   }
 
   const int rank;

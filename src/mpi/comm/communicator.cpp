@@ -39,8 +39,10 @@ Communicator::Communicator(const Communicator& parent, ContextLease lease, Ref<G
                            Ref<Group> remote_group)
     : Communicator(parent.instance_, std::move(lease), std::move(group), std::move(remote_group),
                    &parent.plan()) {
-  peers_ = remote_group_.get() == parent.remote_group_.get() ? parent.peers_
-                                                             : make_ref<PeerTable>(remote_size_);
+  // The table of one that is revoked must stay empty.
+  const bool shares_peers =
+      remote_group_.get() == parent.remote_group_.get() && !parent.is_revoked();
+  peers_ = shares_peers ? parent.peers_ : make_ref<PeerTable>(remote_size_);
   if (parent.is_tied()) tie();
   error_handler_ = parent.error_handler_;
   session = group_->session ? group_->session : parent.session;
@@ -195,6 +197,10 @@ void Communicator::require_intra(const char* call) const {
 
 void Communicator::require_inter(const char* call) const {
   if (!inter_) fail(ErrorClass::comm, "{} needs an intercommunicator", call);
+}
+
+void Communicator::require_unrevoked() const {
+  if (is_revoked()) fail(ErrorClass::revoked, "the communicator is revoked");
 }
 
 Comparison compare(const Communicator& a, const Communicator& b) {

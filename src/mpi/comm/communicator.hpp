@@ -141,6 +141,8 @@ class Communicator : public Object, public ListNode<Communicator> {
   // Throw ErrorClass::comm, and name `call`, on the other kind of communicator.
   void require_intra(const char* call) const;
   void require_inter(const char* call) const;
+  // Throws ErrorClass::revoked.
+  void require_unrevoked() const;
 
  private:
   Communicator(Instance& instance, ContextLease lease, Ref<Group> group, Ref<Group> remote_group,

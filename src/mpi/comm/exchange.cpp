@@ -68,7 +68,10 @@ std::vector<Card> share_in_subgroup(const Communicator& comm, std::span<const in
         std::as_bytes(std::span(cards).first(whole ? count : 0)), ranks[(place + known) % size],
         std::as_writable_bytes(std::span(cards).subspan(known, count)));
   }
-  if (!whole) fail(ErrorClass::proc_failed, "a member of the group has failed");
+  if (!whole) {
+    comm.require_unrevoked();
+    fail(ErrorClass::proc_failed, "a member of the group has failed");
+  }
   std::ranges::rotate(cards, cards.end() - place);
   return cards;
 }

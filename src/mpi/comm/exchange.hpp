@@ -50,9 +50,9 @@ struct SideChannel {
   Traffic traffic;
   int tag;
 
-  // Does nothing if `to` is lost.
+  // Does nothing if `to` is lost, or `comm` is revoked.
   void send(int to, std::span<const std::byte> out) const;
-  // A message of any length, or nothing if `from` is lost.
+  // A message of any length, or nothing if `from` is lost or `comm` is revoked.
   std::optional<std::vector<std::byte>> receive(int from) const;
   // Whether both ended well and `in` was filled.
   bool send_and_receive(int to, std::span<const std::byte> out, int from,

@@ -87,6 +87,7 @@ void announce(Outcome& outcome, int leader, Communicator& local) {
       outcome.error = static_cast<ErrorClass>(message->back());
       outcome.body.assign(message->begin(), message->end() - 1);
     } else {
+      local.require_unrevoked();
       outcome = failure(Error(ErrorClass::proc_failed, "a member of the local group has failed"));
     }
   }
@@ -143,6 +144,7 @@ std::vector<std::byte> exchange_over(const Communicator& bridge, int remote_lead
   bridge.engine().wait(sending);
   bridge.engine().flush();
   if (!other || sending.status.error != ErrorClass::success) {
+    bridge.require_unrevoked();
     fail(ErrorClass::proc_failed, "the remote leader has failed");
   }
   return std::move(*other);

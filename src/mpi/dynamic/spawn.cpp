@@ -136,6 +136,8 @@ Ref<Communicator> spawn(Communicator& comm, int root,
                         const std::function<std::vector<SpawnCommand>()>& commands,
                         std::vector<bool>& started) {
   check_root(comm, root, "MPI_Comm_spawn");
+  // Or the root would start children that nobody can meet.
+  comm.require_unrevoked();
   const Ref<Communicator> alive(&comm);
   Instance& instance = comm.instance();
 

@@ -202,8 +202,10 @@ void Council::close(engine::ContextId block) {
 // Being replaced.
 
 bool Council::is_in_session() const {
-  return std::ranges::any_of(
-      seats_, [](const auto& entry) { return entry.second->circle.has_open_rounds(); });
+  const auto is_open = [](const auto& entry) { return entry.second->circle.has_open_rounds(); };
+  // Early votes wait until their communicator gets a seat, and are not sent again.
+  const auto is_live = [&](const auto& entry) { return instance_.contexts->is_live(entry.first); };
+  return std::ranges::any_of(seats_, is_open) || std::ranges::any_of(early_votes_, is_live);
 }
 
 std::string Council::bequeath(const Communicator& comm) const {

@@ -66,13 +66,39 @@ static void later_calls_fail(void) {
   CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
   MPI_Comm copy;
   CHECK_CLASS(MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, MPI_SUM, comm), MPIX_ERR_REVOKED);
+  CHECK_OK(MPI_Ibarrier(comm, &request));
+  CHECK_CLASS(MPI_Wait(&request, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
   CHECK_CLASS(MPI_Comm_dup(comm, &copy), MPIX_ERR_REVOKED);
+  CHECK_CLASS(MPI_Comm_spawn("no-such-program", MPI_ARGV_NULL, 1, MPI_INFO_NULL, 0, comm, &copy,
+                             MPI_ERRCODES_IGNORE),
+              MPIX_ERR_REVOKED);
+  MPI_Group group;
+  MPI_Comm_group(comm, &group);
+  if (world_size() > 1) CHECK_CLASS(MPI_Comm_create_group(comm, group, 0, &copy), MPIX_ERR_REVOKED);
+  MPI_Group_free(&group);
 
   CHECK_OK(MPIX_Comm_shrink(comm, &copy));
   word = 1;
   CHECK_OK(MPI_Allreduce(MPI_IN_PLACE, &word, 1, MPI_INT, MPI_SUM, copy));
   CHECK_EQ(word, world_size());
   MPI_Comm_free(&copy);
+  MPI_Comm_free(&comm);
+}
+
+// A group of one needs no message, so this stands for a child that gets ready as the revoke comes.
+static void a_child_does_not_revive_it(void) {
+  MPI_Comm comm, child;
+  MPI_Group group;
+  int flag = 0;
+  MPI_Comm_dup(MPI_COMM_SELF, &comm);
+  MPI_Comm_set_errhandler(comm, MPI_ERRORS_RETURN);
+  MPIX_Comm_revoke(comm);
+  MPI_Comm_group(comm, &group);
+  CHECK_OK(MPI_Comm_create_group(comm, group, 0, &child));
+  CHECK_OK(MPI_Iprobe(0, 0, child, &flag, MPI_STATUS_IGNORE));
+  CHECK_CLASS(MPI_Iprobe(0, 0, comm, &flag, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
+  MPI_Group_free(&group);
+  MPI_Comm_free(&child);
   MPI_Comm_free(&comm);
 }
 
@@ -115,6 +141,7 @@ int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   pending_calls_end();
   later_calls_fail();
+  a_child_does_not_revive_it();
   a_flood_ends();
   it_passes_those_who_have_freed();
   it_may_come_at_once();
