@@ -76,6 +76,7 @@ def test_it_shows_moves_and_goes_on_in_a_restart(local_site):
                            local_site.program("steady"))
     job.advance()
     job.move(1, to="b")
+    job.wait_until(lambda: job.shoal("status")["job"]["operation"] is None)
     job.advance()
     job.move(1, to="a")
     job.advance()
@@ -87,6 +88,7 @@ def test_it_shows_moves_and_goes_on_in_a_restart(local_site):
     assert len(moves) == len(standstills) == 2 and trace.of("rank 0", "move") == []
     for move, standstill in zip(moves, standstills):
         assert move.start < standstill.start < standstill.end < move.end
+    assert trace.of("job steady", "replan")[0].end < moves[1].start
     assert {"copy", "freeze"} <= {span.name for span in trace.spans if span.parent == "move"}
     assert len(trace.of("rank 2", "checkpoint")) == 1
 

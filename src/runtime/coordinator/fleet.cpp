@@ -240,6 +240,7 @@ void Fleet::kill_launchers() {
   for (const auto& [ticket, launcher] : launchers_) stop_launcher(ticket, SIGKILL);
   deputies_.flush();
   launchers_.clear();
+  undelegated_launchers_ = 0;
 }
 
 // Daemons.

@@ -61,6 +61,7 @@ class Job final : public JobView, Agenda::Owner {
   const Roster& roster() const { return roster_; }
   // The ranks have been started, or rebuilt.
   bool running() const { return roster_.started && !restarting_; }
+  bool has_operation() const { return agenda_.running() != nullptr; }
   // Operations can still begin.
   bool is_open() const { return !ending_ && !all_finishing_; }
   bool ending() const { return ending_; }

@@ -1,4 +1,4 @@
-// All that a Job does to the world. None of these may call back into the job.
+// All that a Job does to the world. These may read the job and submit requests, but no more.
 #pragma once
 
 #include "base/clock.hpp"

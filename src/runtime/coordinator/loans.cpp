@@ -185,8 +185,8 @@ void Loans::retry_drain(Entry entry, const control::Outcome& outcome) {
                             });
   if (is_finishing) return;
   if (loan.failed_drains == 0) {
-    std::string words = text("cannot give back {}:", comma_list(names_of_hosts(loan.hosts)));
-    for (const std::string& cause : outcome.causes) words += "\n  " + cause;
+    const std::string words = text("cannot give back {}:{}", comma_list(names_of_hosts(loan.hosts)),
+                                   cause_lines(outcome));
     listener_.tell_user(words);
     loan.send(warning_line(words));
   }

@@ -119,6 +119,12 @@ std::string host_list(const Roster& roster, const std::set<HostId>& hosts) {
   return names;
 }
 
+std::string cause_lines(const control::Outcome& outcome) {
+  std::string lines;
+  for (const std::string& cause : outcome.causes) lines += "\n  " + cause;
+  return lines;
+}
+
 std::string printable_lines(std::string_view words) {
   std::string result;
   for (std::size_t start = 0, end = 0; start < words.size(); start = end + 1) {

@@ -127,6 +127,9 @@ std::string rank_list(const std::vector<std::uint32_t>& indices);
 // Such as "a, b and 3 more".
 std::string host_list(const Roster& roster, const std::set<HostId>& hosts);
 
+// Each cause on a new, indented line.
+std::string cause_lines(const control::Outcome& outcome);
+
 // Text of any number of lines, made safe for a terminal.
 std::string printable_lines(std::string_view words);
 

@@ -4,15 +4,6 @@
 #include <csignal>
 
 namespace shoal::runtime {
-namespace {
-
-std::string causes_of(const control::Outcome& outcome) {
-  std::string lines;
-  for (const std::string& cause : outcome.causes) lines += "\n  " + cause;
-  return lines;
-}
-
-}  // namespace
 
 StandingOrders::StandingOrders(EventLoop& loop, Job& job, JobEffects& effects,
                                CheckpointSpec checkpoints, std::uint64_t move_seed)
@@ -53,7 +44,7 @@ void StandingOrders::operation_ended(control::OperationId operation,
   if (!outcome.done() && job_.is_open()) {
     effects_.tell_user(text("no checkpoint was written, and the job goes on{}:{}",
                             operation == periodic_ ? " until the next is tried" : "",
-                            causes_of(outcome)));
+                            cause_lines(outcome)));
   }
   if (operation == stopping_) {
     stopping_ = 0;
@@ -66,7 +57,7 @@ void StandingOrders::operation_ended(control::OperationId operation,
 void StandingOrders::note_random_outcome(const control::Outcome& outcome) {
   if (!outcome.done()) {
     refusals_ += job_.is_open();
-    if (job_.is_open()) last_refusal_ = ", the last because:" + causes_of(outcome);
+    if (job_.is_open()) last_refusal_ = ", the last because:" + cause_lines(outcome);
   } else if (std::holds_alternative<control::request::Move>(last_request_)) {
     ++moves_;
     last_stall_us_ = outcome.stall_us;
@@ -75,7 +66,7 @@ void StandingOrders::note_random_outcome(const control::Outcome& outcome) {
     pauses_ += paused_;
   }
   if (outcome.error == ErrorClass::other) {
-    return rest_.set({}, [this, causes = causes_of(outcome)] {
+    return rest_.set({}, [this, causes = cause_lines(outcome)] {
       job_.end(1, "an operation at random failed:" + causes, SIGTERM);
     });
   }

@@ -17,8 +17,8 @@ namespace shoal::runtime {
 namespace {
 
 constexpr std::int64_t read_bytes_max = 64 << 10;
-constexpr std::int64_t block_bytes = 4 << 10;     // reads keep to stdio's blocks; see LineMerger
-constexpr std::size_t drain_bytes_max = 1 << 20;  // the most that a pipe can be made to hold
+constexpr std::int64_t stdio_block_bytes = 4 << 10;  // reads keep to these; see LineMerger
+constexpr std::size_t drain_bytes_max = 1 << 20;     // the most that a pipe can be made to hold
 
 // On a terminal, C's stdio writes line by line. Empty if the host has none to spare.
 std::optional<Pipe> make_terminal(const Terminal& model) {
@@ -122,10 +122,10 @@ void OutputRelay::lift_window() {
 }
 
 void OutputRelay::await_output() {
-  if (!source_ || window_bytes_ < block_bytes) return;
+  if (!source_ || window_bytes_ < stdio_block_bytes) return;
   source_->when_readable([this] {
-    if (window_bytes_ < block_bytes) return;
-    forward(std::min(window_bytes_ / block_bytes * block_bytes, read_bytes_max));
+    if (window_bytes_ < stdio_block_bytes) return;
+    forward(std::min(window_bytes_ / stdio_block_bytes * stdio_block_bytes, read_bytes_max));
     await_output();
   });
 }

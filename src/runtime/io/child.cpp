@@ -13,6 +13,7 @@
 #include <unordered_map>
 
 #include "base/error.hpp"
+#include "base/signals.hpp"
 
 namespace shoal::runtime {
 namespace {
@@ -91,12 +92,8 @@ Child start_child(const ChildSpec& spec) {
   const std::vector<char*> variables = pointers_to(assignments);
 
   // None of our handlers may run in the child.
-  sigset_t all, before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
-  const Child child = fork_and_become(spec, arguments.data(), variables.data());
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
-  return child;
+  const AllSignalsBlocked blocked;
+  return fork_and_become(spec, arguments.data(), variables.data());
 }
 
 void leave_parent() {

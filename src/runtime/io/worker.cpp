@@ -4,11 +4,11 @@
 #include <sys/eventfd.h>
 
 #include <condition_variable>
-#include <csignal>
 #include <mutex>
 #include <thread>
 
 #include "base/error.hpp"
+#include "base/signals.hpp"
 
 namespace shoal::runtime {
 
@@ -64,11 +64,8 @@ void Worker::start_thread() {
   if (!watched) fail_with_errno("cannot make an event descriptor");
   finished_.emplace(loop_, std::move(watched));
 
-  sigset_t all, before;
-  ::sigfillset(&all);
-  ::pthread_sigmask(SIG_SETMASK, &all, &before);
+  const AllSignalsBlocked blocked;
   std::thread([shared = shared_] { shared->serve(); }).detach();
-  ::pthread_sigmask(SIG_SETMASK, &before, nullptr);
 }
 
 }  // namespace shoal::runtime

@@ -43,15 +43,15 @@ void Timeline::operation_advanced(control::OperationId operation, const char* st
     queue([name = job_.status().operation, time](TraceFile& file) {
       file.begin_span(0, name, time);
     });
-  } else if (step_.empty() || step_ == step) {
+  } else if (step_ == step) {
     return;
   }
   step_ = step;
   queue([name = step_, time](TraceFile& file) { file.begin_span(1, name, time); });
 }
 
-void Timeline::operation_ended(control::OperationId operation) {
-  if (operation != operation_) return;
+void Timeline::no_operation_runs() {
+  if (step_.empty()) return;
   step_.clear();
   queue([time = now_ns()](TraceFile& file) { file.end_spans(time); });
 }

@@ -27,7 +27,9 @@ class Timeline {
   void add(const control::TraceOf& report);
   void happened(const Event& event);
   void operation_advanced(control::OperationId operation, const char* step);
-  void operation_ended(control::OperationId operation);
+  // An operation lasts until this, or the next one's first step. JobView::Listener would not tell
+  // of the end of those that a rank or the job itself has asked for.
+  void no_operation_runs();
 
   void close();
   bool idle() const { return !worker_.busy(); }

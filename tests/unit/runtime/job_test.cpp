@@ -257,6 +257,15 @@ TEST_F(JobTest, FinalizeWaitsForEveryRankThatIsNotLost) {
   EXPECT_EQ(sent_to<LetFinish>(a).size(), 1U);
 }
 
+TEST_F(JobTest, AHostThatIsAddedAgainIsNotLostToARecovery) {
+  run(JobSpec::OnFailure::keep_going);
+  job->disconnected(b, "cut");
+  EXPECT_EQ(job->past().hosts[2].state, Roster::Host::State::gone);
+  job->submit(request::Grow{"b"});
+  job->on_timer();
+  EXPECT_EQ(job->past().hosts[2].state, Roster::Host::State::unused);
+}
+
 TEST_F(JobTest, ASilentHostIsGivenUpByName) {
   run();
   job->time_out();

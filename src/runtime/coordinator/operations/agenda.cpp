@@ -81,9 +81,7 @@ void Agenda::answer(control::Outcome outcome) {
   if (entry.petitioner) return owner_.answer(*entry.petitioner, outcome);
   if (entry.complaint.empty()) return effects_.operation_ended(entry.id, outcome);
   if (outcome.done() || owner_.closed_because()) return;
-  entry.complaint += ':';
-  for (const std::string& cause : outcome.causes) entry.complaint += "\n  " + cause;
-  effects_.tell_user(entry.complaint);
+  effects_.tell_user(entry.complaint + ':' + cause_lines(outcome));
 }
 
 }  // namespace shoal::runtime

@@ -23,7 +23,7 @@ struct Petitioner {
 
 class Operation {
  public:
-  // What an operation asks of its job. The calls may lead to on_loss(), or to the job's end.
+  // What an operation asks of its job. The calls may lead to its events, or to the job's end.
   class Owner {
    public:
     virtual void launch(HostId host) = 0;
