@@ -24,7 +24,7 @@ static void fields(Archive& archive, Grow& grow) { archive(grow.hosts, grow.reba
 static void fields(Archive& archive, Drain& drain) { archive(drain.hosts, drain.dry_run); }
 
 static void fields(Archive& archive, Resize& resize) {
-  archive(resize.ranks, resize.hosts, resize.timeout_s);
+  archive(resize.ranks, resize.hosts, resize.timeout_s, resize.adds);
 }
 
 static void fields(Archive& archive, Replace& replace) {

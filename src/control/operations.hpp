@@ -79,6 +79,7 @@ struct Resize {
   std::uint32_t ranks = 0;
   std::string hosts = {};
   std::uint32_t timeout_s = 0;  // for the program to take it up; 0: SHOAL_OPERATION_TIMEOUT
+  bool adds = false;  // `ranks` more than it has by then, as far as the program takes them
 };
 
 struct Replace {

@@ -160,6 +160,4 @@ std::vector<std::string> unmet_needs(const Offer& offer, const std::string& host
   return reasons;
 }
 
-std::vector<std::string> restorer_arguments(const std::vector<std::string>& paths) { return paths; }
-
 }  // namespace shoal::image

@@ -58,8 +58,4 @@ std::vector<std::string> unmet_needs(const Offer& offer, const std::string& host
 // Whether the file at `path` has the contents of `file`.
 bool has_contents(const std::string& path, const MappedFile& file);
 
-// The words after the program's name, for libexec/shoal-restorer. `paths` says where each of the
-// offer's files is, and has "" for one that is not held.
-std::vector<std::string> restorer_arguments(const std::vector<std::string>& paths);
-
 }  // namespace shoal::image

@@ -108,10 +108,6 @@ void Member::meet_parents() {
   if (admission_.origin == control::Origin::resize) mpi::prepare_to_join(instance_, root);
 }
 
-void Member::set_recording(bool recording) {
-  if (Tracer* const tracer = meter_.tracer()) tracer->set_recording(recording);
-}
-
 // Until the ranks of its world have come this far, a peer may still need this one: to cancel a
 // send, say.
 void Member::finalize() {

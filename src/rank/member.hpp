@@ -26,7 +26,7 @@ class Member final : engine::Surroundings,
   mpi::Instance& instance() { return instance_; }
   bool has_coordinator() const { return link_ != nullptr; }
   void meet_parents();
-  void set_recording(bool recording);
+  void set_recording(bool recording) { meter_.set_recording(recording); }
   void finalize();
   bool wants_handover() const { return participant_.wants_handover(); }
   void hand_over(std::string_view state, const char* obstacle);

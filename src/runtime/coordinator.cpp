@@ -20,6 +20,7 @@ using namespace std::chrono_literals;
 constexpr auto ending_time_max = 15s;   // well over what a daemon takes to get through to SIGKILL
 constexpr auto launcher_patience = 2s;  // after its daemon is gone
 constexpr auto reader_patience = 1s;    // for the last output of a job that was cut short
+constexpr auto trace_patience = 15s;    // and for its trace
 constexpr auto second_interrupt_gap = 100ms;  // timeout(1) sends one signal twice
 
 // All ranks' output on its way comes to about 16 MiB a stream, within limits for each rank.
@@ -187,7 +188,8 @@ void Coordinator::time_out() {
 void Coordinator::cut_short(int status) {
   cut_short_status_ = status;
   if (phase_ != Phase::tidying) return;
-  reader_deadline_.set(reader_patience, [this, status] {
+  const bool writes_trace = timeline_ && !timeline_->idle();
+  reader_deadline_.set(writes_trace ? trace_patience : reader_patience, [this, status] {
     if (!all_written()) own_status_ = status;
     loop_.stop();
   });
@@ -241,6 +243,11 @@ void Coordinator::begin_recovering() {
 
 // By a timer, for the caller may be within what is then replaced.
 void Coordinator::recover_when_quiet() {
+  if (job_->awaits_recovery() && cut_short_status_) {
+    tell_user(*cut_short_status_ == Job::timeout_status
+                  ? "the job has reached its timeout, and is not restarted"
+                  : "the job was told to end, and is not restarted");
+  }
   if (!job_->awaits_recovery() || cut_short_status_ || own_status_ != 0) return begin_tidying();
   if (fleet_.launchers_running() || !all_written() || !checkpoints_.idle()) return;
   recovery_timer_.set({}, [this] {
@@ -268,6 +275,7 @@ void Coordinator::recover() {
 
   for (const std::uint32_t index : job_->roster().present) process_gone(index);
   embassy_.reset();
+  investigator_.forget_deadlock();
   phase_deadline_.cancel();
   out_of_patience_ = holds_input_ = false;
   fleet_.renew();

@@ -38,7 +38,7 @@ def test_what_is_missing_gets_a_remedy(doctor, prefix):
                     PBS_NODEFILE="/absent", PBS_JOBID="1")
     assert verdicts(checks, "commands", "Fortran", "large jobs", "other hosts", "allocation") == [
         "limited", "lacking", "limited", "lacking", "lacking"]
-    assert checks["commands"]["remedy"] == f'export PATH="{prefix}/bin:$PATH"'
+    assert checks["commands"]["remedy"] == f"Put {prefix}/bin first on PATH."
     assert "/usr/bin/mpiexec" in checks["commands"]["finding"]
 
 

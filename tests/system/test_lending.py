@@ -120,6 +120,17 @@ def test_a_malleable_program_grows_and_shrinks(start, lend, site):
     assert finish_wave(job) == [4, 8, 4]
 
 
+def test_two_loans_at_once_add_up(start, lend, site):
+    job = start("-genv", "SHOAL_STEP_DELAY", 200, site.example("wave"))
+    job.wait_for("ranks from step 0")
+    busy = site.start_shoal("checkpoint", job.pid, "saved")
+    lenders = [lend(hosts=[host]) for host in ("node2", "node3")]
+    assert all("joined" in lender.stdout.readline() for lender in lenders)
+    assert finish_wave(job) == [4, 5, 6]
+    for command in (busy, *lenders):
+        jobs.finish(command)
+
+
 def test_a_program_that_cannot_shrink_now_is_drained(start, lend, site):
     job = start(site.example("wave"))
     job.wait_for("ranks from step 0")

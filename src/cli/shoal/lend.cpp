@@ -4,6 +4,7 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/hex.hpp"
 #include "base/words.hpp"
 #include "cli/shoal/commands.hpp"
 #include "cli/shoal/output.hpp"
@@ -123,7 +124,7 @@ class Lender {
 
   void launch(const Json& order) {
     const auto bytes = [&](const char* field) {
-      return runtime::from_hex(order.at(field).get<std::string>()).value_or("");
+      return from_hex(order.at(field).get<std::string>()).value_or("");
     };
     const control::Ticket ticket = order.at("ticket");
     const std::string host = order.at("host");

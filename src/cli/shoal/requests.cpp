@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "base/hex.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
 #include "cli/shoal/output.hpp"
@@ -31,8 +32,8 @@ void add_replacement(Json& request, const Invocation& invocation) {
     const bool is_path = words.empty() && word.find('/') != std::string::npos;
     words += (is_path ? absolute_folder(word) : word) + '\0';
   }
-  request["program_hex"] = runtime::to_hex(words);
-  request["folder_hex"] = runtime::to_hex(absolute_folder("."));
+  request["program_hex"] = to_hex(words);
+  request["folder_hex"] = to_hex(absolute_folder("."));
 }
 
 std::string reshaping_text(const Invocation& invocation, const std::string& job,
@@ -71,13 +72,13 @@ Json request_for(const Invocation& invocation) {
   Json request{{"command", invocation.command}};
   if (invocation.command == "notify") {
     request["tag"] = invocation.tag;
-    request["data_hex"] = runtime::to_hex(invocation.notice);
+    request["data_hex"] = to_hex(invocation.notice);
   } else if (invocation.command == "move") {
     request["ranks"] = invocation.ranks;
     request["host"] = invocation.host;
     request["dry_run"] = invocation.dry_run;
   } else if (invocation.command == "checkpoint") {
-    request["folder_hex"] = runtime::to_hex(invocation.folder);
+    request["folder_hex"] = to_hex(invocation.folder);
     request["stop"] = invocation.stop;
     request["dry_run"] = invocation.dry_run;
   } else if (invocation.command == "resize") {

@@ -65,6 +65,8 @@ class Communicator : public Object, public ListNode<Communicator> {
   // Takes the members' cards, by rank. `remote` is empty in an intracommunicator.
   void adopt(std::span<const Card> local, std::span<const Card> remote);
 
+  // In place of adopt(), for one that has no lease.
+  void use_meeting_context() { receive_context_ = common_send_context_ = meeting_context; }
   // In place of adopt(), or in the world or self of a new process.
   void resume(const CommunicatorRecord& record);
   CommunicatorRecord record() const;

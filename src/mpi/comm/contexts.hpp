@@ -23,6 +23,10 @@ enum class Traffic : engine::ContextId {
 inline constexpr engine::ContextId local_side_offset = 8;
 inline constexpr engine::ContextId context_block = 2 * local_side_offset;
 
+// The world's block is 0 in every process. It has no local side, so those ids serve processes that
+// meet without a communicator, and outlast a revoke.
+inline constexpr engine::ContextId meeting_context = local_side_offset;
+
 // A new process takes its first blocks for the world, for self, and for hearing from its parent.
 inline constexpr engine::ContextId birth_context = 2 * context_block;
 

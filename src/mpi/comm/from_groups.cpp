@@ -1,5 +1,5 @@
-// Making communicators from groups alone. With no parent to talk over, the members use the world's
-// contexts, which are the same in every process, under a tag that no program can give.
+// Making communicators from groups alone. With no parent to talk over, the members use
+// `meeting_context`, under a tag that no program can give.
 #include "mpi/comm/create.hpp"
 #include "mpi/comm/exchange.hpp"
 #include "mpi/comm/hints.hpp"
@@ -15,10 +15,10 @@ int meeting_tag(std::string_view label, std::span<const ProcessId> members) {
   return -3 - static_cast<int>(std::hash<std::string>()(words) % (1U << 30));
 }
 
-// It has no lease, and so the world's contexts.
 Ref<Communicator> meeting_place(const Instance& instance, Ref<Group> group, Ref<Group> remote) {
   Ref<Communicator> place =
       make_ref<Communicator>(*instance.self, ContextLease(), std::move(group), std::move(remote));
+  place->use_meeting_context();
   place->is_freed = true;
   return place;
 }

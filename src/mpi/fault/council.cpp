@@ -101,7 +101,8 @@ Council::~Council() { instance_.engine.listen_for_news(nullptr); }
 void Council::admit(Communicator& comm) {
   const engine::ContextId block = block_of(comm);
   seats_.erase(block);
-  if (instance_.contexts->is_retired(block)) comm.revoke_here();
+  // Whoever told this member may have died before telling the next.
+  if (instance_.contexts->is_retired(block)) revoke(comm);
   if (!has_seen_loss_) return;
   for (const ProcessId process : instance_.engine.lost_peers()) comm.note_loss(process);
 }
@@ -196,7 +197,7 @@ Communicator* Council::find_ready(engine::ContextId block) const {
 void Council::close(engine::ContextId block) {
   instance_.contexts->retire(block);
   if (Communicator* const comm = find_ready(block)) comm->revoke_here();
-  instance_.engine.close({block, context_block});
+  instance_.engine.close({block, block == 0 ? meeting_context : context_block});
 }
 
 // Being replaced.

@@ -21,7 +21,13 @@ void Meter::trace(std::uint64_t events_max) {
   tracer_.reset();
   if (events_max == 0) return;
   tracer_.emplace(core_.connector.self().id, events_max, send_);
+  tracer_->set_recording(recording_);
   switch_on();
+}
+
+void Meter::set_recording(bool recording) {
+  recording_ = recording;
+  if (tracer_) tracer_->set_recording(recording);
 }
 
 void Meter::switch_on() {

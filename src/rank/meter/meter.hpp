@@ -23,6 +23,8 @@ class Meter final : Calls::Listener, engine::Tap {
 
   // Begins a trace of at most so many events, in place of any earlier one. With 0 there is none.
   void trace(std::uint64_t events_max);
+  // MPI_Pcontrol. It holds for later traces too.
+  void set_recording(bool recording);
   Tracer* tracer() { return tracer_ ? &*tracer_ : nullptr; }
 
  private:
@@ -43,6 +45,7 @@ class Meter final : Calls::Listener, engine::Tap {
   control::Readings readings_;
   std::optional<Instant> counted_until_;  // none while nobody watches
   Instant watched_until_;
+  bool recording_ = true;
   bool was_in_mpi_ = false;
 };
 

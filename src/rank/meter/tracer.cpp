@@ -10,7 +10,9 @@
 namespace shoal::rank {
 namespace {
 
-constexpr std::size_t batch_records = 2048;
+// The kernel takes so short a write whole. A thread that aborts or crashes writes to the same
+// socket without the gate.
+constexpr std::size_t batch_records = 512;
 // Polls that are closer than this are one span, or a loop of them would fill the trace at once.
 constexpr std::int64_t poll_gap_ns_max = 20'000;
 

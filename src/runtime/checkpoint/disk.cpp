@@ -1,6 +1,5 @@
 #include "runtime/checkpoint/disk.hpp"
 
-#include <sodium.h>
 #include <xxhash.h>
 
 #include <cerrno>
@@ -31,12 +30,6 @@ struct stat status_of_own(const Path& path) {
 }  // namespace
 
 std::string named(const Path& path) { return "'" + printable(path.string()) + "'"; }
-
-std::string hexadecimal(std::span<const unsigned char> bytes) {
-  std::string digits(2 * bytes.size(), '\0');
-  ::sodium_bin2hex(digits.data(), digits.size() + 1, bytes.data(), bytes.size());
-  return digits;
-}
 
 Checksum::Checksum() : state_(::XXH3_createState(), ::XXH3_freeState) {
   if (::XXH3_128bits_reset(state_.get()) != XXH_OK) throw std::bad_alloc();

@@ -22,7 +22,6 @@ using Path = std::filesystem::path;
 
 // For messages.
 std::string named(const Path& path);
-std::string hexadecimal(std::span<const unsigned char> bytes);
 
 struct Contents {
   std::uint64_t bytes = 0;

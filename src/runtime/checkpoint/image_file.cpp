@@ -138,7 +138,7 @@ std::vector<std::string> examine_image(const std::string& folder, const control:
     unmet += (unmet.empty() ? "it " : "\nit ") + reason;
   }
   if (!unmet.empty()) throw Error(ErrorClass::unsupported_operation, unmet);
-  return image::restorer_arguments(whole.paths);
+  return whole.paths;
 }
 
 void verify_image(const std::string& folder, const control::ImageRecord& image) {

@@ -3,13 +3,14 @@
 #include <cerrno>
 
 #include "base/error.hpp"
+#include "base/hex.hpp"
 #include "runtime/checkpoint/layout.hpp"
 
 namespace shoal::runtime::checkpoint {
 namespace {
 
 Path place_in_pool(const Path& save, const image::MappedFile& file) {
-  return save.parent_path() / pool_name / hexadecimal(file.digest);
+  return save.parent_path() / pool_name / to_hex(file.digest);
 }
 
 void require_whole_copy(const Path& copy, const image::MappedFile& file) {
@@ -38,7 +39,7 @@ bool make_claim(const Path& claim) {
 void copy_to_pool(const Path& save, const image::MappedFile& file, const OnPiece& on_piece) {
   const Fd source(::open(file.path.c_str(), O_RDONLY | O_CLOEXEC));
   if (!source) fail_with_errno("cannot read " + named(file.path));
-  const Path draft = save / hexadecimal(file.digest);
+  const Path draft = save / to_hex(file.digest);
   NewFile copy(draft, S_IRWXU);
   read_pieces(source, file.path, [&](std::string_view piece) {
     copy.write(piece);
@@ -54,7 +55,7 @@ void copy_to_pool(const Path& save, const image::MappedFile& file, const OnPiece
 }  // namespace
 
 bool keep_in_pool(const Path& save, const image::MappedFile& file, const OnPiece& on_piece) {
-  const Path claim = save / claims_name / hexadecimal(file.digest);
+  const Path claim = save / claims_name / to_hex(file.digest);
   if (::access(claim.c_str(), F_OK) == 0) return true;
   const bool kept = is_whole_copy(place_in_pool(save, file), file);
   if (!kept && !image::has_contents(file.path, file)) return false;

@@ -6,6 +6,7 @@
 #include <set>
 
 #include "base/error.hpp"
+#include "base/hex.hpp"
 #include "base/secret.hpp"
 #include "runtime/checkpoint/layout.hpp"
 #include "runtime/checkpoint/manifest.hpp"
@@ -108,7 +109,7 @@ void Store::remove_empty_folders() const {
 
 Path Store::make_save() const {
   const auto token = random_token<std::array<unsigned char, entry_digits / 2>>();
-  Path save = path_ / (std::string(save_prefix) + hexadecimal(token));
+  Path save = path_ / (std::string(save_prefix) + to_hex(token));
   make_private_folder(save);
   make_private_folder(save / claims_name);
   return save;

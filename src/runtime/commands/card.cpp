@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/hex.hpp"
 #include "base/netmask.hpp"
 #include "runtime/commands/protocol.hpp"
 #include "runtime/io/blocking.hpp"
@@ -26,13 +27,9 @@ std::string card_text(const Card& card) {
   std::vector<std::string> addresses(card.addresses.size());
   std::ranges::transform(card.addresses, addresses.begin(), address_text);
   const nlohmann::json fields{
-      {"name_hex", to_hex(card.name)},
-      {"host", card.host},
-      {"pid", card.pid},
-      {"addresses", addresses},
-      {"port", card.port},
-      {"allocation", card.allocation},
-      {"key_hex", to_hex({reinterpret_cast<const char*>(card.key.data()), card.key.size()})}};
+      {"name_hex", to_hex(card.name)}, {"host", card.host}, {"pid", card.pid},
+      {"addresses", addresses},        {"port", card.port}, {"allocation", card.allocation},
+      {"key_hex", to_hex(card.key)}};
   return fields.dump(-1, ' ', false, nlohmann::json::error_handler_t::replace) + '\n';
 }
 

@@ -1,12 +1,11 @@
 #include "runtime/commands/protocol.hpp"
 
-#include <sodium/utils.h>
-
 #include <climits>
 #include <ctime>
 #include <nlohmann/json.hpp>
 #include <set>
 
+#include "base/hex.hpp"
 #include "base/version.hpp"
 #include "base/words.hpp"
 #include "runtime/commands/rank_ranges.hpp"
@@ -210,22 +209,6 @@ std::string failure_line(const char* error, const std::vector<std::string>& caus
 }
 
 }  // namespace
-
-std::string to_hex(std::string_view bytes) {
-  std::string digits(2 * bytes.size(), '\0');
-  ::sodium_bin2hex(digits.data(), digits.size() + 1,
-                   reinterpret_cast<const unsigned char*>(bytes.data()), bytes.size());
-  return digits;
-}
-
-std::optional<std::string> from_hex(std::string_view digits) {
-  std::string bytes(digits.size() / 2, '\0');
-  if (::sodium_hex2bin(reinterpret_cast<unsigned char*>(bytes.data()), bytes.size(), digits.data(),
-                       digits.size(), nullptr, nullptr, nullptr) != 0) {
-    return std::nullopt;
-  }
-  return bytes;
-}
 
 LenderWord decode_lender_word(std::string_view line) try {
   const RequestFields fields(line);

@@ -17,10 +17,6 @@ inline constexpr std::size_t request_bytes_max = 2 * control::notice_bytes_max +
 
 using WallTime = std::chrono::system_clock::time_point;
 
-// How bytes that need not be UTF-8 travel.
-std::string to_hex(std::string_view bytes);
-std::optional<std::string> from_hex(std::string_view digits);
-
 struct StatusQuery {
   bool metered = false;
 };

@@ -144,11 +144,14 @@ void Loans::employ(Loan& loan) {
     return submit(loan, Loan::Step::rebalancing,
                   control::request::Grow{list_of_hosts(loan.hosts), true});
   }
-  std::uint64_t ranks = malleable->work.size();
+  std::uint64_t ranks = 0;
   for (const HostSpec& host : loan.hosts) ranks += host.slots;
   submit(loan, Loan::Step::enlarging,
          control::request::Resize{
-             static_cast<std::uint32_t>(std::min<std::uint64_t>(ranks, malleable->most))});
+             static_cast<std::uint32_t>(std::min<std::uint64_t>(ranks, malleable->most)),
+             {},
+             0,
+             true});
 }
 
 void Loans::rest(Loan& loan, const control::Outcome& outcome) {

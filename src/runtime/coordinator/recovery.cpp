@@ -38,6 +38,10 @@ Recovery::Plan Recovery::plan(Job::Past past, const Hosts& hosts) {
          "restarts",
          restarts_, describe_fallback(), restarts_max_);
   }
+  for (Roster::Host& host : past.hosts) {
+    using Standing = Roster::Host::Standing;
+    if (host.standing == Standing::evicted) host.standing = Standing::drained;
+  }
   revive_own_hosts_if_last(past.hosts, hosts);
   Plan plan{fallback_, std::move(past), "the job goes back to " + describe_fallback()};
   JobSpec& spec = plan.spec;

@@ -42,7 +42,7 @@ std::optional<std::vector<std::string>> judge_offer(int stream, const std::strin
     paths.push_back(held.back() ? file.path : "");
   }
   image::accept_offer(stream, held);
-  return image::restorer_arguments(paths);
+  return paths;
 }
 
 }  // namespace

@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "base/error.hpp"
+#include "base/hex.hpp"
 #include "base/version.hpp"
 
 namespace shoal::runtime {
@@ -15,12 +16,6 @@ using namespace std::chrono_literals;
 
 // An exit status explains more than a closed socket does, and usually follows it at once.
 constexpr auto exit_status_patience = 1s;
-
-std::string random_socket_name() {
-  std::string name = "shoal-";
-  for (const unsigned char byte : random_token<Nonce>()) name += text("{:02x}", byte);
-  return name;
-}
 
 Fd listen_on(const std::string& name) {
   Fd socket(::socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0));
@@ -43,7 +38,7 @@ RankServer::RankServer(EventLoop& loop, const control::Summons& summons, const H
       is_lone_rank_(plan.size == 1),
       adopted_(loop, plan),
       send_(std::move(send)),
-      socket_name_(random_socket_name()),
+      socket_name_("shoal-" + to_hex(random_token<Nonce>())),
       listener_(loop, listen_on(socket_name_)),
       switchboard_({host_, plan.job, plan.on_failure == JobSpec::OnFailure::keep_going}, *this) {
   admission_.secret = summons.secret;

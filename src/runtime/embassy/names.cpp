@@ -9,10 +9,10 @@
 #include <optional>
 
 #include "base/error.hpp"
+#include "base/hex.hpp"
 #include "base/secret.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
-#include "runtime/commands/protocol.hpp"
 #include "runtime/io/blocking.hpp"
 #include "runtime/private_folder.hpp"
 
@@ -23,7 +23,7 @@ namespace {
 // A service's name may hold any bytes.
 std::string file_prefix(const std::string& service) {
   const Proof hash = prove({}, std::as_bytes(std::span(service)));
-  return to_hex({reinterpret_cast<const char*>(hash.data()), 16}) + '.';
+  return to_hex(std::span(hash).first(16)) + '.';
 }
 
 // Nothing if no job holds the file.

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/error.hpp"
+#include "base/hex.hpp"
 #include "base/netmask.hpp"
 #include "base/text.hpp"
 #include "base/words.hpp"
@@ -53,10 +54,8 @@ std::string without_key(std::string_view words) {
 }  // namespace
 
 std::string to_string(const PortName& name) {
-  std::array<char, 2 * sizeof(Secret) + 1> key{};
-  ::sodium_bin2hex(key.data(), key.size(), name.card.key.data(), name.card.key.size());
-  std::string words =
-      text("shoal:{:08x}:{}:{:016x}:{}", name.card.job, key.data(), name.token, name.card.port);
+  std::string words = text("shoal:{:08x}:{}:{:016x}:{}", name.card.job, to_hex(name.card.key),
+                           name.token, name.card.port);
   char separator = ':';
   for (const std::uint32_t address : name.card.addresses) {
     words += std::exchange(separator, ',') + address_text(address);

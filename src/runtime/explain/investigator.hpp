@@ -25,6 +25,8 @@ class Investigator {
   // Both call back from the loop. The ranks are no longer needed when `on_heard` runs.
   void explain(OnExplained on_explained, Callback on_heard = {});
   void hear(const control::StatementOf& report);
+  // The job begins another run.
+  void forget_deadlock() { told_.reset(); }
 
  private:
   using Depth = control::Question::Depth;

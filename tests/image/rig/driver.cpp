@@ -61,7 +61,7 @@ void say(const Fd& tether, Word word) {
 // It is ended unless it is kept.
 struct NewProcess {
   NewProcess(const std::vector<std::string>& paths, Fd stream, int uptime_shift = 0) {
-    std::vector<std::string> words = image::restorer_arguments(paths);
+    std::vector<std::string> words = paths;
     words.insert(words.begin(), RESTORER);
     if (uptime_shift != 0) {
       words.insert(words.begin(),

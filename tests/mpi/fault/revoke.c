@@ -137,6 +137,24 @@ static void it_may_come_at_once(void) {
   }
 }
 
+// Rank 0 comes late, so the others' messages have to wait for it.
+static void groups_still_meet_after_the_worlds(void) {
+  MPI_Group group;
+  MPI_Comm side = fresh(), made;
+  MPI_Comm_group(MPI_COMM_WORLD, &group);
+  MPI_Barrier(side);
+  MPIX_Comm_revoke(MPI_COMM_WORLD);
+  for (double start = MPI_Wtime(); world_rank() == 0 && MPI_Wtime() < start + 0.1;) {
+    int found = 0;
+    MPI_Iprobe(0, 0, side, &found, MPI_STATUS_IGNORE);
+  }
+  CHECK_OK(MPI_Comm_create_from_group(group, "anew", MPI_INFO_NULL, MPI_ERRORS_RETURN, &made));
+  CHECK_OK(MPI_Barrier(made));
+  MPI_Comm_free(&made);
+  MPI_Comm_free(&side);
+  MPI_Group_free(&group);
+}
+
 int main(int argc, char** argv) {
   MPI_Init(&argc, &argv);
   pending_calls_end();
@@ -145,6 +163,6 @@ int main(int argc, char** argv) {
   a_flood_ends();
   it_passes_those_who_have_freed();
   it_may_come_at_once();
-  MPI_Barrier(MPI_COMM_WORLD);
+  groups_still_meet_after_the_worlds();
   return MPI_Finalize();
 }

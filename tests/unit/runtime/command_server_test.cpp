@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
+#include "base/hex.hpp"
 #include "runtime/commands/address.hpp"
 #include "runtime/commands/protocol.hpp"
 #include "runtime/commands/rank_ranges.hpp"

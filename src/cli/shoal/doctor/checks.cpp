@@ -85,7 +85,7 @@ Diagnosis check_path() {
     return {"commands", limited,
             found.empty() ? text("{} is not on PATH", name)
                           : text("{} on PATH is another one, {}", name, found.string()),
-            text("export PATH=\"{}:$PATH\"", bin.string())};
+            text("Put {} first on PATH.", bin.string())};
   }
   return {"commands", ok, "mpiexec, mpirun and mpicc on PATH are Shoal's"};
 }

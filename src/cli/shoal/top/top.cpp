@@ -90,7 +90,9 @@ void show_top(const Invocation& invocation) {
     status = next_status(status);
     if (invocation.json) return print_success(invocation, std::move(status));
     std::string lines;
-    for (const ScreenLine& line : lay_out(status, {}).lines) lines += line.words + '\n';
+    View unbounded;
+    unbounded.columns = SIZE_MAX;
+    for (const ScreenLine& line : lay_out(status, unbounded).lines) lines += line.words + '\n';
     return print(lines);
   }
   try {

@@ -76,15 +76,18 @@ class Resizing final : public Starting {
   void plan() {
     const Malleable& malleable = roster_.malleable.value();
     work_ = malleable.work;
+    const std::size_t wanted =
+        request_.adds ? std::min<std::size_t>(work_.size() + request_.ranks, malleable.most)
+                      : request_.ranks;
     for (std::size_t place = 0; place < work_.size(); ++place) {
       const Roster::Rank& rank = roster_.ranks[work_[place]];
       if (!rank.working) throw Error(ErrorClass::unsupported_operation, has_stopped(work_[place]));
-      if (request_.hosts.empty() ? place >= request_.ranks : given_up_.contains(rank.host)) {
+      if (request_.hosts.empty() ? place >= wanted : given_up_.contains(rank.host)) {
         outcome_.leavers.push_back(work_[place]);
       }
     }
     const std::size_t size =
-        request_.hosts.empty() ? request_.ranks : work_.size() - outcome_.leavers.size();
+        request_.hosts.empty() ? wanted : work_.size() - outcome_.leavers.size();
     if (size == work_.size()) return work_.clear();
     if (size < malleable.least || size > malleable.most) {
       throw Error(request_.hosts.empty() ? ErrorClass::arg : ErrorClass::unsupported_operation,
