@@ -19,7 +19,7 @@ shoal_command(mpicc "" compiler_wrapper_main.cpp)
 target_compile_definitions(mpicc PRIVATE SHOAL_LANGUAGE=c)
 target_link_libraries(mpicc PRIVATE shoal_compiler_wrapper)
 
-shoal_command(mpicxx mpic++ compiler_wrapper_main.cpp)
+shoal_command(mpicxx "mpic++;mpiCC" compiler_wrapper_main.cpp)
 target_compile_definitions(mpicxx PRIVATE SHOAL_LANGUAGE=cxx)
 target_link_libraries(mpicxx PRIVATE shoal_compiler_wrapper)
 

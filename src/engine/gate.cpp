@@ -4,12 +4,27 @@
 
 #include "base/futex.hpp"
 
+// NOLINTBEGIN(bugprone-reserved-identifier): ThreadSanitizer's names
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_acquire(void* lock);
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __tsan_release(void* lock);
+// NOLINTEND(bugprone-reserved-identifier)
+
 namespace shoal::engine {
 namespace {
 
 enum : std::uint32_t { unlocked, locked, locked_with_waiters };
 
 bool membarrier(int command) { return ::syscall(SYS_membarrier, command, 0, 0) == 0; }
+
+// A program's ThreadSanitizer sees this library's system calls but not its atomics, and would
+// report races among the former. So it is told of the futex lock, and the gate stays one.
+bool must_tell_sanitizer() {
+#ifdef __SANITIZE_THREAD__
+  return false;
+#else
+  return __tsan_acquire != nullptr;
+#endif
+}
 
 }  // namespace
 
@@ -47,15 +62,18 @@ void Gate::wake_control_thread() { futex_wake(inside_); }
 
 void Gate::lock() {
   std::uint32_t expected = unlocked;
-  if (mutex_.compare_exchange_strong(expected, locked, std::memory_order_acquire)) return;
-  wanted_.fetch_add(1, std::memory_order_relaxed);
-  while (mutex_.exchange(locked_with_waiters, std::memory_order_acquire) != unlocked) {
-    futex_wait(mutex_, locked_with_waiters);
+  if (!mutex_.compare_exchange_strong(expected, locked, std::memory_order_acquire)) {
+    wanted_.fetch_add(1, std::memory_order_relaxed);
+    while (mutex_.exchange(locked_with_waiters, std::memory_order_acquire) != unlocked) {
+      futex_wait(mutex_, locked_with_waiters);
+    }
+    wanted_.fetch_sub(1, std::memory_order_relaxed);
   }
-  wanted_.fetch_sub(1, std::memory_order_relaxed);
+  if (must_tell_sanitizer()) __tsan_acquire(this);
 }
 
 void Gate::unlock() {
+  if (must_tell_sanitizer()) __tsan_release(this);
   if (mutex_.exchange(unlocked, std::memory_order_release) == locked_with_waiters) {
     futex_wake(mutex_, 1);
   }
@@ -67,7 +85,7 @@ void Gate::set_single_threaded(bool single) {
   if (!single) {
     lock();
     asymmetric_.store(false);
-  } else if (membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {
+  } else if (!must_tell_sanitizer() && membarrier(MEMBARRIER_CMD_REGISTER_PRIVATE_EXPEDITED)) {
     inside_.store(1);
     asymmetric_.store(true);
     unlock();

@@ -13,7 +13,7 @@ bool Sender::try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffe
   transport::Channel* channel = to.out.clear_channel;
   if (!channel || bytes > core_.whole_frame_bytes_max || !buffer.is_contiguous()) return false;
   const Count cost = cost_of(bytes);
-  if (cost > to.out.credit_bytes) return false;
+  if (cost > to.out.credit_bytes || core_.tap) return false;
 
   const Frame frame{.kind = FrameKind::eager,
                     .credit_units = to.account.units_owed,
@@ -23,7 +23,6 @@ bool Sender::try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffe
   ++to.out.frames;
   to.account.units_owed = 0;
   to.out.credit_bytes -= cost;
-  core_.note_sent(to, frame);
   core_.after_queueing();
   return true;
 }
@@ -202,6 +201,8 @@ Sender::Step Sender::write_marker(Peer& peer) {
 
 Sender::Step Sender::write_queued(Peer& peer) {
   Transfer& transfer = peer.out.queued.front();
+  if (core_.tap) [[unlikely]]
+    core_.tap->sending();
   if (goes_eagerly(peer, transfer)) {
     return begin_frame(
         peer, {.kind = FrameKind::eager, .envelope = transfer.envelope, .bytes = transfer.end},

@@ -17,6 +17,8 @@ struct Passage {
 
 class Tap {
  public:
+  // Before each try to write an envelope, since the peer may read it before the write returns.
+  virtual void sending() = 0;
   virtual void sent(const Passage& passage) = 0;
   // `waiting` is null if a receive was posted for it.
   virtual void arrived(const Passage& passage, const Message* waiting) = 0;

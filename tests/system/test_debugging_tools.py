@@ -61,7 +61,8 @@ def test_gdb_attaches_to_a_rank_that_has_moved(local_site):
     job.wait_for("ready")
     job.wait_until(lambda: job.ranks("posted_receives") == [0, 1])
     for _ in range(2):
-        stack = jobs.run([*GDB, "-ex", "backtrace", program, job.ranks("pid")[1]]).stdout
+        stack = jobs.run([*GDB, "-iex", "set exec-file-mismatch off", "-ex", "backtrace", program,
+                          job.ranks("pid")[1]]).stdout
         assert "MPI_Recv" in stack and " main " in stack, stack
         job.move(1, to="b")
     job.wait()

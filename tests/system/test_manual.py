@@ -34,8 +34,8 @@ def test_the_examples_run(page, site, sanitized):
     for name in ("poisson", "wave", "tally", "tally2", "server", "client"):
         site.example(name)
     sites.give_to_user(site.folder)
-    result = site.run("bash", "-ec", PATIENT_SHOAL + "".join(examples_in(page)),
-                      env={"PATH": f"{site.prefix}/bin:/usr/bin:/bin"}, deadline=300)
+    script = f"PATH={site.prefix}/bin:$PATH\n{PATIENT_SHOAL}{''.join(examples_in(page))}"
+    result = site.run("bash", "-ec", script, deadline=120)
     assert "WRONG" not in result.stdout
 
 

@@ -14,7 +14,7 @@ def code(words: str) -> str:
 
 def sentence(words: str) -> str:
     marked = re.sub(r"\S*[<\[]\S*", lambda match: code(match[0]), words)
-    return f"{marked[0].upper()}{marked[1:]}."
+    return marked + "." if marked[0].isupper() else marked
 
 
 def paragraph(words: str) -> str:

@@ -62,6 +62,10 @@ void Meter::left() {
   if (tracer_) tracer_->leave();
 }
 
+void Meter::sending() {
+  if (tracer_) tracer_->sending();
+}
+
 void Meter::sent(const engine::Passage& passage) {
   if (counted_until_) {
     ++readings_.sent_messages;

@@ -30,6 +30,7 @@ class Meter final : Calls::Listener, engine::Tap {
  private:
   void entered(const char* name) override;
   void left() override;
+  void sending() override;
   void sent(const engine::Passage& passage) override;
   void arrived(const engine::Passage& passage, const engine::Message* waiting) override;
   void matched(const engine::Message& waiting) override;

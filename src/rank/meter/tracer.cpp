@@ -77,6 +77,8 @@ bool Tracer::continues_poll(std::uint32_t thread, const char* call) const {
          is_poll(call) && unix_time_ns() - end.unix_time_ns <= poll_gap_ns_max;
 }
 
+void Tracer::sending() { sending_ns_ = unix_time_ns(); }
+
 void Tracer::sent(const engine::Passage& passage) { add_message(Record::Kind::sent, passage); }
 
 void Tracer::arrived(const engine::Passage& passage, const engine::Message* waiting) {
@@ -97,7 +99,8 @@ void Tracer::add_message(Record::Kind kind, const engine::Passage& passage) {
   const bool is_in_call =
       thread != threads_.end() && std::ranges::any_of(thread->second.calls, std::identity());
   const ProcessId peer = passage.peer;
-  add({.number = kind == Record::Kind::sent ? message_number(self_, peer, passage)
+  add({.unix_time_ns = kind == Record::Kind::sent ? sending_ns_ : 0,
+       .number = kind == Record::Kind::sent ? message_number(self_, peer, passage)
                                             : message_number(peer, self_, passage),
        .bytes = passage.bytes,
        .subject = peer.job == self_.job ? peer.index : Record::of_another_job,
@@ -140,7 +143,8 @@ std::uint32_t Tracer::number_of(const char* name) {
 // The clock of a rank's next host may be behind. And a message is drawn one nanosecond long, which
 // must end before the next record.
 void Tracer::add(Record record) {
-  record.unix_time_ns = latest_ns_ = std::max(unix_time_ns(), latest_ns_ + 2);
+  const std::int64_t time_ns = record.unix_time_ns != 0 ? record.unix_time_ns : unix_time_ns();
+  record.unix_time_ns = latest_ns_ = std::max(time_ns, latest_ns_ + 2);
   records_.push_back(record);
 }
 

@@ -20,6 +20,7 @@ class Tracer {
 
   void enter(const char* call);
   void leave();
+  void sending();
   void sent(const engine::Passage& passage);
   void arrived(const engine::Passage& passage, const engine::Message* waiting);
   void matched(const engine::Message& waiting);
@@ -58,6 +59,7 @@ class Tracer {
   std::uint64_t room_;
   bool recording_ = true;
   std::int64_t latest_ns_ = 0;
+  std::int64_t sending_ns_ = 0;
   std::vector<Record> records_;
   std::vector<const char*> names_;  // of this batch
   std::unordered_map<pthread_t, Thread> threads_;
