@@ -17,8 +17,11 @@ class Trace:
         self.spans, self.instants = [], []
         self.arrows = collections.defaultdict(list)
         stacks, latest = collections.defaultdict(list), collections.defaultdict(float)
+        message_ends = {}
         for event in events:
-            if event["ph"] == "M":
+            if event["ph"] in "sf":
+                self.arrows[event["id"]].append(message_ends.pop((event["tid"], event["ts"])))
+            if event["ph"] in "Msf":
                 continue
             process, time, stack = names[event["pid"]], event["ts"], stacks[event["tid"]]
             assert time >= latest[event["tid"]]
@@ -29,8 +32,7 @@ class Trace:
                 begin = stack.pop() if event["ph"] == "E" else event
                 self.spans.append(Span(process, begin["name"], begin["ts"], time,
                                        event.get("args", {}), stack[-1]["name"] if stack else None))
-            elif event["ph"] in "sf":
-                self.arrows[event["id"]].append(self.spans[-1])
+                message_ends[event["tid"], time] = self.spans[-1]
             else:
                 self.instants.append((process, event["name"]))
         assert not any(stacks.values())
@@ -40,12 +42,10 @@ class Trace:
 
     def messages(self):
         """Each send with its receive."""
-        pairs = []
-        for ends in self.arrows.values():
-            ends.sort(key=lambda span: span.start)
-            assert [span.name for span in ends] == ["send", "receive"] * (len(ends) // 2)
-            pairs += zip(ends[::2], ends[1::2])
+        pairs = list(self.arrows.values())
+        assert 2 * len(pairs) == sum(span.name in ("send", "receive") for span in self.spans)
         for send, receive in pairs:
+            assert (send.name, receive.name) == ("send", "receive") and send.start < receive.start
             assert (f"rank {send.args['to']}", f"rank {receive.args['from']}") == (
                 receive.process, send.process)
             assert all(send.args[field] == receive.args[field] for field in ("tag", "bytes"))

@@ -19,7 +19,7 @@ using control::TraceRecord;
 constexpr std::int64_t lead_ns = 3'600'000'000'000;
 // Viewers show these numbers, and take 0 for the kernel.
 constexpr std::uint64_t first_process = 1'000'000;
-constexpr std::uint64_t first_thread = 1'000'000'000;
+constexpr std::uint64_t first_thread = 2;
 constexpr std::size_t unwritten_bytes_max = 1 << 20;
 
 constexpr std::string_view opening =
@@ -110,9 +110,24 @@ void TraceFile::add_message(Track& track, const TraceRecord& record) {
       track, 'X', record.unix_time_ns,
       text(R"(,"dur":0.001,"name":"{}","args":{{"{}":{},"tag":{},"bytes":{}}})",
            is_sent ? "send" : "receive", is_sent ? "to" : "from", peer, record.tag, record.bytes));
-  write_event(track, is_sent ? 's' : 'f', record.unix_time_ns,
-              text(R"(,"cat":"m","name":"m","id":"{:#x}"{})", record.number,
-                   is_sent ? "" : R"(,"bp":"e")"));
+  pair_up(record.number, {&track, track.latest_ns, is_sent});
+}
+
+// A message's number comes again on a later channel, and an end may be missing. Perfetto takes
+// either for an error, and so it does an arrow that points backwards.
+void TraceFile::pair_up(std::uint64_t number, MessageEnd end) {
+  const auto other = lone_ends_.lower_bound(number);
+  if (other == lone_ends_.end() || other->first != number || other->second.is_sent == end.is_sent) {
+    lone_ends_.emplace(number, end);
+    return;
+  }
+  const MessageEnd from = end.is_sent ? end : other->second;
+  const MessageEnd to = end.is_sent ? other->second : end;
+  lone_ends_.erase(other);
+  if (to.time_ns <= from.time_ns) return;
+  const std::string fields = text(R"(,"cat":"m","name":"m","id":{})", ++arrows_);
+  write_line(*from.track, 's', from.time_ns, fields);
+  write_line(*to.track, 'f', to.time_ns, fields + R"(,"bp":"e")");
 }
 
 void TraceFile::add(const Event& event, std::int64_t unix_time_ns) {
@@ -166,10 +181,15 @@ void TraceFile::label(const Track& track, const char* what, const std::string& n
 // A track's times may come from the clocks of several hosts.
 void TraceFile::write_event(Track& track, char phase, std::int64_t unix_time_ns,
                             std::string_view rest) {
-  const std::int64_t time = track.latest_ns = std::max(unix_time_ns - origin_ns_, track.latest_ns);
+  track.latest_ns = std::max(unix_time_ns - origin_ns_, track.latest_ns);
+  write_line(track, phase, track.latest_ns, rest);
+}
+
+void TraceFile::write_line(const Track& track, char phase, std::int64_t time_ns,
+                           std::string_view rest) {
   unwritten_ += ",\n";
   unwritten_ += text(R"({{"ph":"{}","pid":{},"tid":{},"ts":{}.{:03}{}}})", phase, track.process,
-                     track.thread, time / 1000, time % 1000, rest);
+                     track.thread, time_ns / 1000, time_ns % 1000, rest);
 }
 
 }  // namespace shoal::runtime

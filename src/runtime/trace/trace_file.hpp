@@ -34,13 +34,21 @@ class TraceFile {
     std::int64_t latest_ns = 0;
   };
 
+  struct MessageEnd {
+    const Track* track = nullptr;
+    std::int64_t time_ns = 0;
+    bool is_sent = false;
+  };
+
   Track& track_of(std::uint32_t rank, std::uint32_t thread);
   void add_record(std::uint32_t rank, const control::TraceRecord& record,
                   const std::vector<std::string>& names);
   void add_message(Track& track, const control::TraceRecord& record);
+  void pair_up(std::uint64_t number, MessageEnd end);
   void unwind(Track& track, std::size_t depth, std::int64_t unix_time_ns);
   void label(const Track& track, const char* what, const std::string& name);
   void write_event(Track& track, char phase, std::int64_t unix_time_ns, std::string_view rest);
+  void write_line(const Track& track, char phase, std::int64_t time_ns, std::string_view rest);
 
   const std::string path_;
   const std::int64_t origin_ns_;
@@ -48,6 +56,8 @@ class TraceFile {
   std::string unwritten_;
   Track job_{1, 1};
   std::map<std::pair<std::uint32_t, std::uint32_t>, Track> tracks_;  // by rank and thread
+  std::multimap<std::uint64_t, MessageEnd> lone_ends_;  // by their numbers, oldest first
+  std::uint64_t arrows_ = 0;
   std::set<std::uint32_t> full_ranks_;
 };
 
