@@ -253,10 +253,9 @@ void Receiver::transfer_done(Transfer& transfer) {
     pool_.free(fetch->payload, message.bytes);
     core_.flow.release(*message.peer, cost_of(message.bytes));
   }
-  if (fetch->receive) {
-    claimed_.remove(message);
-    deliver(*fetch->receive, message);
-  }
+  if (!fetch->receive && !fetch->refused) return;
+  claimed_.remove(message);
+  fetch->refused ? discard(message) : deliver(*fetch->receive, message);
 }
 
 bool Receiver::is_receiving(Peer& peer, std::optional<ContextId> context) {
@@ -326,7 +325,6 @@ void Receiver::doubt_wildcards(ContextId context, bool in_doubt) {
   }
 }
 
-// A message that is being fetched stays, for its memory is in use.
 void Receiver::close(ContextRange contexts) {
   closed_.emplace(contexts.first, contexts);
   for (Transfer* receive : posted_.find_all(
@@ -334,8 +332,7 @@ void Receiver::close(ContextRange contexts) {
     interrupt(*receive, ErrorClass::revoked);
   }
   for (Message& message : unmatched_.all()) {
-    if (!contexts.contains(message.envelope.context) || message.state == Message::State::fetching)
-      continue;
+    if (!contexts.contains(message.envelope.context)) continue;
     unmatched_.remove(message);
     refuse(message);
   }
@@ -347,6 +344,11 @@ bool Receiver::is_closed(ContextId context) const {
 }
 
 void Receiver::refuse(Message& message) {
+  // Its memory is in use until the data has come.
+  if (message.state == Message::State::fetching) {
+    message.fetch->refused = true;
+    return claimed_.push_back(message);
+  }
   if (message.state == Message::State::announced) {
     core_.sender.send_control(
         *message.peer,

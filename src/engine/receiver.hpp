@@ -16,6 +16,7 @@ struct Fetch : Transfer {
   Message* message = nullptr;
   ReceivePool::Payload payload;
   Transfer* receive = nullptr;  // if one has matched the message meanwhile
+  bool refused = false;         // its context was closed meanwhile
 };
 
 class Receiver final : Observer {

@@ -55,8 +55,8 @@ def start(site):
 def lend(site, elsewhere):
     """`shoal lend` on node2, with two slots there and on node3 unless it is given others."""
 
-    def start_lender(*words, hosts=("node2", "node2", "node3", "node3")):
-        return elsewhere.start_shoal("lend", "solve", *words, env=allocation(site, 2, *hosts))
+    def start_lender(*words, hosts=("node2", "node2", "node3", "node3"), number=2):
+        return elsewhere.start_shoal("lend", "solve", *words, env=allocation(site, number, *hosts))
 
     return start_lender
 
@@ -124,7 +124,7 @@ def test_two_loans_at_once_add_up(start, lend, site):
     job = start("-genv", "SHOAL_STEP_DELAY", 200, site.example("wave"))
     job.wait_for("ranks from step 0")
     busy = site.start_shoal("checkpoint", job.pid, "saved")
-    lenders = [lend(hosts=[host]) for host in ("node2", "node3")]
+    lenders = [lend(hosts=[f"node{number}"], number=number) for number in (2, 3)]
     assert all("joined" in lender.stdout.readline() for lender in lenders)
     assert finish_wave(job) == [4, 5, 6]
     for command in (busy, *lenders):

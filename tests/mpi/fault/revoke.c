@@ -115,6 +115,23 @@ static void a_flood_ends(void) {
   MPI_Comm_free(&comm);
 }
 
+// These sends lack credit, so their receiver is fetching them as the revoke comes.
+static void messages_on_their_way_are_dropped(void) {
+  enum { sends = 64, bytes = 200000 };
+  static char data[bytes];
+  MPI_Request requests[sends];
+  MPI_Comm comm = fresh();
+  for (int i = 0; i < sends && world_rank() == 0; ++i) {
+    MPI_Isend(data, bytes, MPI_BYTE, world_size() - 1, 0, comm, &requests[i]);
+  }
+  if (world_rank() == 0) MPIX_Comm_revoke(comm);
+  await_revoke(comm);
+  int found = 0;
+  CHECK_CLASS(MPI_Iprobe(MPI_ANY_SOURCE, 0, comm, &found, MPI_STATUS_IGNORE), MPIX_ERR_REVOKED);
+  for (int i = 0; i < sends && world_rank() == 0; ++i) MPI_Wait(&requests[i], MPI_STATUS_IGNORE);
+  MPI_Comm_free(&comm);
+}
+
 // Ranks 1, 2 and 4 are all that rank 0 tells itself.
 static void it_passes_those_who_have_freed(void) {
   MPI_Comm comm = fresh();
@@ -161,6 +178,7 @@ int main(int argc, char** argv) {
   later_calls_fail();
   a_child_does_not_revive_it();
   a_flood_ends();
+  messages_on_their_way_are_dropped();
   it_passes_those_who_have_freed();
   it_may_come_at_once();
   groups_still_meet_after_the_worlds();
