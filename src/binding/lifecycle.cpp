@@ -110,7 +110,8 @@ void leave_job_at_exit() {
 
 void fail_not_running() {
   fail(ErrorClass::other, "it was called {}",
-       phase() == Phase::unstarted ? "before MPI_Init" : "after MPI_Finalize");
+       phase() == Phase::unstarted ? "before MPI_Init; move it after that call"
+                                   : "after MPI_Finalize; move it before that call");
 }
 
 CallbackScope::CallbackScope() {
@@ -149,7 +150,9 @@ void prepare_library() {
 
 void initialize(mpi::ThreadLevel level) {
   const Phase world = library.world_phase;
-  if (world == Phase::running) fail(ErrorClass::other, "MPI has been initialized already");
+  if (world == Phase::running)
+    fail(ErrorClass::other,
+         "MPI has been initialized already; call MPI_Init once, or ask MPI_Initialized first");
   if (world == Phase::finished || phase() == Phase::finished) {
     fail(ErrorClass::other, "MPI cannot start again after MPI_Finalize");
   }

@@ -15,15 +15,15 @@ add_library(shoal_compiler_wrapper STATIC compiler_wrapper.cpp)
 target_link_libraries(shoal_compiler_wrapper PUBLIC shoal_base)
 target_compile_definitions(shoal_compiler_wrapper INTERFACE SHOAL_SANITIZERS="${SHOAL_SANITIZE}")
 
-shoal_command(mpicc "" compiler_wrapper_main.cpp)
+shoal_command(mpicc "mpiicc;mpiicx" compiler_wrapper_main.cpp)
 target_compile_definitions(mpicc PRIVATE SHOAL_LANGUAGE=c)
 target_link_libraries(mpicc PRIVATE shoal_compiler_wrapper)
 
-shoal_command(mpicxx "mpic++;mpiCC" compiler_wrapper_main.cpp)
+shoal_command(mpicxx "mpic++;mpiCC;mpiicpc;mpiicpx" compiler_wrapper_main.cpp)
 target_compile_definitions(mpicxx PRIVATE SHOAL_LANGUAGE=cxx)
 target_link_libraries(mpicxx PRIVATE shoal_compiler_wrapper)
 
-shoal_command(mpifort "mpif90;mpif77" compiler_wrapper_main.cpp)
+shoal_command(mpifort "mpif90;mpif77;mpiifort;mpiifx" compiler_wrapper_main.cpp)
 target_compile_definitions(mpifort PRIVATE SHOAL_LANGUAGE=fortran)
 target_link_libraries(mpifort PRIVATE shoal_compiler_wrapper)
 
@@ -32,7 +32,7 @@ get_target_property(sources shoal_cli SOURCES)
 list(FILTER sources EXCLUDE REGEX "/cli/(compiler_wrapper|shoal/.*)\\.cpp$")
 set_target_properties(shoal_cli PROPERTIES SOURCES "${sources}")
 
-shoal_command(mpiexec mpirun mpiexec_main.cpp)
+shoal_command(mpiexec "mpirun;mpiexec.hydra;orterun" mpiexec_main.cpp)
 target_link_libraries(mpiexec PRIVATE shoal_cli)
 add_dependencies(mpiexec shoal-daemon shoal-lines shoal-loader shoal-shim)
 

@@ -47,11 +47,13 @@ const Flag& flag_named(std::string_view name) {
     return by_name;
   }();
   const auto found = flags.find(without_dashes(name));
-  if (found == flags.end()) {
-    fail(ErrorClass::arg, "unknown flag {}; did you mean {}? (--help lists them)", in_quotes(name),
-         nearest_name(without_dashes(name)));
-  }
-  return *found->second;
+  if (found != flags.end()) return *found->second;
+  const std::size_t digits = name.find_last_not_of("0123456789") + 1;
+  const bool lacks_space =
+      digits < name.size() && flags.contains(without_dashes(name.substr(0, digits)));
+  fail(ErrorClass::arg, "unknown flag {}; did you mean {}? (--help lists them)", in_quotes(name),
+       lacks_space ? text("{} {}", name.substr(0, digits), name.substr(digits))
+                   : nearest_name(without_dashes(name)));
 }
 
 bool is_among(const Flag& flag, std::span<const std::string_view> names) {
@@ -79,7 +81,8 @@ class Parser {
     while (!words_.empty()) {
       const std::string name = words_.front().substr(0, words_.front().find('='));
       if (name.size() < 2 || name[0] != '-') {
-        fail(ErrorClass::arg, "{} is not a flag", in_quotes(words_.front()));
+        fail(ErrorClass::arg, "{} is not a flag; leave out the program, which the checkpoint holds",
+             in_quotes(words_.front()));
       }
       if (!is_among(flag_named(name), allowed)) fail(ErrorClass::arg, "{}: {}", name, refusal);
       read_flag();
@@ -123,6 +126,7 @@ class Parser {
     if (!flag.values.empty() && words_.empty()) {
       fail(ErrorClass::arg, "{} needs a value: {}", name, flag.values);
     }
+    options_.flag = name;
     try {
       flag.apply(options_, words_);
     } catch (const Error& error) {

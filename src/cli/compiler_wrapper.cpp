@@ -86,11 +86,15 @@ std::string default_compiler(const Wrapper& wrapper) {
       {{"CC", "cc"}, {"CXX", "c++"}, {"FC", "gfortran"}}};
   const auto [variable, compiler] =
       variables_and_compilers[static_cast<std::size_t>(wrapper.language)];
-  for (const char* family : {"SHOAL", "MPICH", "OMPI"}) {
+  // Intel MPI's mpiicc runs icc, and so on. Shoal's Fortran modules are gfortran's alone.
+  const bool is_intels = wrapper.name.starts_with("mpii") && wrapper.language != Language::fortran;
+  std::vector<const char*> families{"SHOAL", "MPICH", "OMPI"};
+  if (is_intels) families = {"SHOAL", "I_MPI"};
+  for (const char* family : families) {
     const char* value = wrapper.lookup(text("{}_{}", family, variable).c_str());
     if (value && !trimmed(value).empty()) return value;
   }
-  return compiler;
+  return is_intels ? wrapper.name.substr(3) : compiler;
 }
 
 Request read_request(const Wrapper& wrapper, const Arguments& arguments) {
@@ -108,7 +112,7 @@ Request read_request(const Wrapper& wrapper, const Arguments& arguments) {
       request.abi = abi_named(value);
     } else if (flag == "-mpi-abi" || flag == "-mpi_abi") {
       request.abi = abis.data();
-    } else {
+    } else if (flag != "-mt_mpi") {  // Intel MPI's, for a library that takes threads
       request.passed_on.push_back(argument);
     }
   }

@@ -15,6 +15,7 @@ struct Wrapper {
   std::string prefix;
   std::string sanitizers;  // those that Shoal's libraries were built with; a program needs them too
   std::function<const char*(const char*)> lookup;  // of environment variables
+  std::string name = {};                           // by which it was called
 };
 
 struct WrapperAction {

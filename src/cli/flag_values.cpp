@@ -7,6 +7,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "cli/host_flags.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -44,11 +45,14 @@ void read_map_modifier(Options& options, const std::string& modifier) {
     options.placement.oversubscribe = modifier == "oversubscribe";
   } else if (modifier == "hwtcpus" || modifier == "corecpus") {
     binding.hwthreads_are_cores = modifier == "hwtcpus";
+  } else if (modifier == "nolocal") {
+    options.avoids_own_host = true;
   } else if (modifier == "span") {
     options.placement.map_by = Order::by_host;
   } else {
     fail(ErrorClass::arg,
-         "{} is not one of PE=N, span, oversubscribe, nooversubscribe, hwtcpus and corecpus",
+         "{} is not one of PE=N, span, nolocal, oversubscribe, nooversubscribe, hwtcpus and "
+         "corecpus",
          in_quotes(modifier));
   }
 }
@@ -126,16 +130,24 @@ int parse_signal(std::string_view words) {
 
 void read_map_by(Options& options, std::string_view words) {
   const std::vector<std::string> parts = parts_of(words);
+  options.has_mapping = true;
+  if (constexpr std::string_view stem = "rankfile:file="; lower_case(words).starts_with(stem)) {
+    return read_rank_file(options, std::string(words.substr(stem.size())));
+  }
   std::size_t modifiers = 1;
   if (words.starts_with(':') || parts[0].starts_with("pe=")) {
     modifiers = 0;
   } else if (parts[0] == "ppr") {
     read_ranks_per_resource(options, parts);
     modifiers = 3;
+  } else if (parts[0] == "seq") {
+    options.follows_host_file = true;
+  } else if (parts[0] == "core" && parts.size() == 2 && is_digits(parts[1])) {
+    options.job.binding.cores_per_rank = parse_count(parts[modifiers++]);
   } else if (parts[0] == "node" || parts[0] == "slot") {
     options.placement.map_by = parts[0] == "node" ? Order::by_host : Order::by_slot;
   } else {
-    options.job.binding.map_by = parse_level(parts[0], "ppr:N:RESOURCE, node, slot");
+    options.job.binding.map_by = parse_level(parts[0], "ppr:N:RESOURCE, node, slot, seq");
   }
   for (; modifiers < parts.size(); ++modifiers) read_map_modifier(options, parts[modifiers]);
 }
@@ -159,7 +171,14 @@ void read_rank_by(Options& options, std::string_view words) {
 void read_bind_to(Options& options, std::string_view words) {
   runtime::BindingSpec& binding = options.job.binding;
   const std::vector<std::string> parts = parts_of(words);
-  binding.bind_to = parts[0] == "none" ? Level::none : parse_level(parts[0], "none");
+  if (parts[0] == "user" || parts[0] == "cpu-list") {
+    return pass_over_cpu_list(options, text("{} {}", options.flag, parts[0]));
+  }
+  if (parts[0] == "none" || parts[0] == "board" || parts[0] == "machine") {
+    binding.bind_to = Level::none;
+  } else {
+    binding.bind_to = parts[0] == "rr" ? Level::hwthread : parse_level(parts[0], "none");
+  }
   const bool is_small = binding.bind_to == Level::core || binding.bind_to == Level::hwthread;
   for (std::size_t index = 1; index < parts.size(); ++index) {
     const std::string& modifier = parts[index];
@@ -170,6 +189,17 @@ void read_bind_to(Options& options, std::string_view words) {
            in_quotes(modifier));
     }
   }
+}
+
+void pass_over(Options& options, std::string_view what, std::string_view instead) {
+  options.warnings.insert(text("{} is not honoured: {}", what, instead));
+}
+
+void pass_over_cpu_list(Options& options, std::string_view what) {
+  options.job.binding.bind_to = Level::none;
+  pass_over(
+      options, what,
+      "Shoal takes no list of CPUs, so it leaves the ranks unbound; use --map-by and --bind-to");
 }
 
 void fail_choice(std::string_view word, const std::vector<std::string_view>& names) {

@@ -27,6 +27,18 @@ void read_map_by(Options& options, std::string_view words);
 void read_rank_by(Options& options, std::string_view words);
 void read_bind_to(Options& options, std::string_view words);
 
+// Leaves a warning that Shoal cannot honour `what`.
+void pass_over(Options& options, std::string_view what, std::string_view instead);
+// The same for a list of CPUs. It leaves the ranks unbound, for jobs may share a host by such
+// lists.
+void pass_over_cpu_list(Options& options, std::string_view what);
+
+inline constexpr std::string_view no_such_launcher =
+    "hosts are reached by ssh, srun or oarsh, or by -launcher-exec PROG";
+inline constexpr std::string_view no_output_files =
+    "output goes to that of mpiexec, and with --output-filename DIR also to a file for each rank";
+inline constexpr std::string_view no_timestamps = "lines of output get no time";
+
 [[noreturn]] void fail_choice(std::string_view word, const std::vector<std::string_view>& names);
 
 // The value that `word` names, in any letter case.

@@ -1,8 +1,14 @@
 #include "cli/flags.hpp"
 
+#include <unistd.h>
+
+#include <filesystem>
+
 #include "base/error.hpp"
 #include "cli/config_file.hpp"
 #include "cli/flag_values.hpp"
+#include "cli/foreign_values.hpp"
+#include "cli/host_flags.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -19,7 +25,7 @@ std::string take_text(Words& words) {
 // "a,b:4", or MPICH2's "3 a b c", in which a number may follow each name.
 void read_hosts(runtime::HostList& hosts, Words& words) {
   const std::string list = take(words);
-  if (!is_digits(list)) return hosts.add_list(list);
+  if (!is_digits(list)) return read_host_list(hosts, list);
   const std::uint32_t count = parse_count(list);
   for (std::uint32_t read = 0; read < count; ++read) {
     if (words.empty() || words.front().starts_with('-')) {
@@ -66,11 +72,40 @@ void inherit_only(EnvironmentOptions& environment, std::string_view names) {
 
 void read_launcher(Options& options, Words& words) {
   using Kind = runtime::LauncherSpec::Kind;
-  options.job.launcher.kind = choose<Kind>(take(words), {{"ssh", Kind::ssh},
-                                                         {"slurm", Kind::slurm},
-                                                         {"oar", Kind::oar},
-                                                         {"local", Kind::local},
-                                                         {"fork", Kind::local}});
+  static const std::set<std::string> others{"rsh", "lsf",    "blaunch", "sge", "qrsh",
+                                            "pbs", "pbsdsh", "pdsh",    "ll"};
+  const std::string kind = take(words);
+  if (others.contains(kind)) {
+    return pass_over(options, text("{} {}", options.flag, kind), no_such_launcher);
+  }
+  options.job.launcher.kind =
+      choose<Kind>(kind == "srun" ? "slurm" : kind, {{"ssh", Kind::ssh},
+                                                     {"slurm", Kind::slurm},
+                                                     {"oar", Kind::oar},
+                                                     {"local", Kind::local},
+                                                     {"fork", Kind::local}});
+}
+
+void read_remote_shell(Options& options, Words& words) {
+  const std::string shell = take_text(words);
+  options.job.launcher.kind = runtime::LauncherSpec::Kind::ssh;
+  if (shell != "ssh") options.job.launcher.program = shell;
+}
+
+void read_parameter(Options& options, Words& words) {
+  const std::string name = take(words);
+  options.parameters[name] = take(words);
+}
+
+void read_label_pattern(Options& options, Words& words) {
+  options.job.output.label = Label::rank;
+  if (take(words) != "[%r] ") pass_over(options, options.flag, "lines begin with [RANK] instead");
+}
+
+void read_memory_binding(Options& options, Words& words) {
+  const std::string policy = take(words);
+  if (policy == "none" || policy == "firsttouch" || policy == "local") return;
+  pass_over(options, options.flag, "run the program under numactl for that");
 }
 
 void read_stdin(Options& options, Words& words) {
@@ -111,8 +146,11 @@ void read_name(Options& options, Words& words) {
 
 // Intel MPI's -trace takes no value.
 void read_trace(Options& options, Words& words) {
-  options.job.output.trace_file = take_text(words);
-  if (options.job.output.trace_file.starts_with('-')) {
+  const std::string& file = options.job.output.trace_file = take_text(words);
+  std::error_code ignored;
+  const bool is_program = std::filesystem::is_regular_file(file, ignored) &&
+                          ::access(file.c_str(), X_OK) == 0 && !file.ends_with(".json");
+  if (file.starts_with('-') || is_program) {
     fail(ErrorClass::arg, "a file's name must follow, as in --trace trace.json");
   }
 }
@@ -146,12 +184,15 @@ std::span<const Flag> flag_table() {
     {"-hosts", "a,b:4 | 3 a b c", "hosts, with one slot each unless given",
      [](O o, W w) { read_hosts(hosts_in_scope(o), w); }},
     {"--host -H", "a,b:4", "hosts of this program",
-     [](O o, W w) { o.program().demand.hosts.add_list(take(w)); }},
+     [](O o, W w) { read_host_list(o.program().demand.hosts, take(w)); }},
     {"-f --hostfile -machinefile", "FILE", "hosts, one a line: name, name:4 or name slots=4",
-     [](O o, W w) { hosts_in_scope(o).add_file(take(w)); }},
+     [](O o, W w) { read_host_file(o, hosts_in_scope(o), take(w)); }},
+    {"--rankfile -rf", "FILE", "each rank's host, one a line: rank 0=name",
+     [](O o, W w) { read_rank_file(o, take(w)); }},
+    {"--nolocal", "", "put no rank on this host", [](O o, W) { o.avoids_own_host = true; }},
     {"-configfile --app", "FILE", "read the rest from FILE, one program a line",
      [](O, W w) { insert_config_file(take(w), w); }},
-    {"--map-by", "WHAT[:PE=N]", "node, slot, core, socket, numa, l3cache or ppr:N:WHAT",
+    {"--map-by", "WHAT[:PE=N]", "node, slot, seq, core, socket, numa, l3cache or ppr:N:WHAT",
      [](O o, W w) { read_map_by(o, take(w)); }},
     {"--rank-by", "WHAT", "number the ranks by node, slot, core or socket",
      [](O o, W w) { read_rank_by(o, take(w)); }},
@@ -217,10 +258,36 @@ std::span<const Flag> flag_table() {
     {"--version -V -info", "", "show the release", [](O o, W) { o.action = Options::Action::version; }},
     {"--help -h", "", "show this", [](O o, W) { o.action = Options::Action::help; }},
 
-    // Job scripts carry these for other MPIs, and they have no meaning here.
-    {"--allow-run-as-root --quiet -q", "", "", ignore<0>},
-    {"--prefix", "DIR", "", ignore<1>},
-    {"--mca --gmca --omca --prtemca --pmixmca", "NAME VALUE", "", ignore<2>},
+    // Other MPIs' words for what Shoal has.
+    {"-byslot -bycore -bysocket", "", "", [](O o, W) { read_map_by(o, o.flag.substr(o.flag.find("by") + 2)); }},
+    {"--bind-to-none --bind-to-core --bind-to-socket", "", "",
+     [](O o, W) { read_bind_to(o, o.flag.substr(o.flag.rfind('-') + 1)); }},
+    {"-binding -bindto", "WHAT", "", [](O o, W w) { read_binding(o, take(w)); }},
+    {"--cpu-bind", "WHAT", "", [](O o, W w) { read_cpu_bind(o, take(w)); }},
+    {"--depth -d", "N", "", [](O o, W w) { read_depth(o, take(w)); }},
+    {"-grr", "N", "", [](O o, W w) { o.placement.ranks_per_host = parse_count(take(w)); }},
+    {"-r --rsh", "PROG", "", read_remote_shell},
+    {"--label", "", "", [](O o, W) { o.job.output.label = Label::rank; }},
+    {"-prepend-pattern", "PATTERN", "", read_label_pattern},
+    {"--merge-stderr-to-stdout", "", "", [](O o, W) { o.merges_output = true; }},
+    {"--output", "WHAT", "", [](O o, W w) { read_output(o, take(w)); }},
+    {"--display", "WHAT", "", [](O o, W w) { read_display(o, take(w)); }},
+    {"--display-allocation", "", "", [](O o, W) { o.display_map = true; }},
+    {"--do-not-launch", "", "", [](O o, W) { o.action = Options::Action::dry_run; }},
+    {"--mca --gmca --omca --prtemca --pmixmca", "NAME VALUE", "", read_parameter},
+
+    // For what it lacks.
+    {"--cpu-set --cpu-list", "CPUS", "", [](O o, W w) { take(w); pass_over_cpu_list(o, o.flag); }},
+    {"-membind --mem-bind", "POLICY", "", read_memory_binding},
+    {"-outfile-pattern -errfile-pattern", "PATTERN", "", [](O o, W w) { take(w); pass_over(o, o.flag, no_output_files); }},
+    {"--timestamp-output -prepend-timestamp", "", "", [](O o, W) { pass_over(o, o.flag, no_timestamps); }},
+    {"-print-all-exitcodes", "", "", [](O o, W) { pass_over(o, o.flag, "only the first failure is told"); }},
+    {"--preload-binary", "", "", [](O o, W) { pass_over(o, o.flag, "copy the program to the same path on every host"); }},
+
+    // And for what has no meaning here.
+    {"--allow-run-as-root --quiet -q --verbose -v --noprefix -ordered-output --line-buffer --no-transfer "
+     "-disable-x -disable-hostname-propagation --report-state-on-timeout --get-stack-traces", "", "", ignore<0>},
+    {"--prefix -rmk -demux -topolib", "VALUE", "", ignore<1>},
   };
   // clang-format on
   return table;

@@ -12,7 +12,10 @@
 
 #include "base/error.hpp"
 #include "cli/flag_values.hpp"
+#include "cli/foreign_variables.hpp"
+#include "cli/host_flags.hpp"
 #include "cli/job_environment.hpp"
+#include "cli/program_check.hpp"
 #include "control/rank_messages.hpp"
 #include "runtime/allocation.hpp"
 #include "runtime/binding.hpp"
@@ -80,7 +83,78 @@ void choose_default_hosts(Options& options, const Surroundings& surroundings,
   }
 }
 
-void place(Options& options, const Surroundings& surroundings) {
+bool is_own_host(const std::string& name, const Surroundings& surroundings) {
+  const auto first_label = [](const std::string& host) {
+    return lower_case(host.substr(0, host.find('.')));
+  };
+  return first_label(name) == "localhost" ||
+         first_label(name) == first_label(surroundings.host_name);
+}
+
+void leave_out_own_host(runtime::HostList& hosts, const Surroundings& surroundings) {
+  if (hosts.empty()) return;
+  runtime::HostList others;
+  for (const runtime::HostSpec& host : hosts.hosts()) {
+    if (!is_own_host(host.name, surroundings)) others.add(host);
+  }
+  if (others.empty()) fail(ErrorClass::arg, "--nolocal leaves no host; name others with -hosts");
+  hosts = std::move(others);
+}
+
+runtime::Placement place_by_rules(Options& options, const Surroundings& surroundings) {
+  if (!options.scattered_host.empty() && !options.has_mapping &&
+      options.placement.ranks_per_host == 0) {
+    pass_over(options, "the order of the -machinefile",
+              text("{} gets its ranks in one run; --map-by seq follows the lines",
+                   options.scattered_host));
+  }
+  std::vector<runtime::ProgramDemand> demands;
+  demands.reserve(options.programs.size());
+  for (ProgramOptions& program : options.programs) demands.push_back(std::move(program.demand));
+  if (options.avoids_own_host) {
+    leave_out_own_host(options.hosts, surroundings);
+    for (runtime::ProgramDemand& demand : demands) leave_out_own_host(demand.hosts, surroundings);
+  }
+  return runtime::place_ranks(options.hosts, demands, options.placement);
+}
+
+// Without OMP_NUM_THREADS, OpenMP takes the cores that it is given.
+std::uint32_t threads_of_a_rank(const JobSpec& job) {
+  const auto variable = job.environment.find("OMP_NUM_THREADS");
+  if (variable == job.environment.end()) return 0;
+  return std::clamp<long>(std::strtol(variable->second.c_str(), nullptr, 10), 0,
+                          runtime::ranks_max);
+}
+
+// As PE=N, if that is seen to fit: the other MPIs run a job that has too few cores.
+void give_domains(Options& options, const Options::Domain& domain,
+                  const Surroundings& surroundings) {
+  JobSpec& job = options.job;
+  const std::uint32_t cores = domain.cores > 0 ? domain.cores : threads_of_a_rank(job);
+  if (cores == 0 || job.binding.bind_to == runtime::Level::none) return;
+  std::vector<std::uint32_t> ranks(job.hosts.size());
+  for (const runtime::RankSpec& rank : job.ranks) ++ranks[static_cast<std::size_t>(rank.host)];
+  const bool is_like_this_host = std::ranges::any_of(
+      job.hosts, [&](const auto& host) { return is_own_host(host.name, surroundings); });
+  runtime::BindingSpec binding = job.binding;
+  binding.cores_per_rank = cores;
+  std::string obstacle = "mpiexec runs on none of the job's hosts, and cannot count their cores";
+  for (const bool by_thread : {binding.hwthreads_are_cores, true}) {
+    if (!is_like_this_host) break;
+    binding.hwthreads_are_cores = by_thread;
+    try {
+      runtime::plan_binding(surroundings.topology(binding), binding, std::ranges::max(ranks));
+      job.binding = binding;
+      return;
+    } catch (const Error&) {
+      obstacle =
+          text("{} rank(s) of {} cores do not fit on a host", std::ranges::max(ranks), cores);
+    }
+  }
+  pass_over(options, domain.asker, obstacle + ", so the ranks share those that there are");
+}
+
+void place(Options& options, const Surroundings& surroundings, const OwnAllocation& own) {
   JobSpec& job = options.job;
   if (job.binding.ranks_per_object > 0 && options.placement.ranks_per_host == 0) {
     // Ranks are placed before any daemon runs, so every host is taken to be built like this one.
@@ -91,13 +165,10 @@ void place(Options& options, const Surroundings& surroundings) {
   job.binding.number_by_object = options.rank_order == Options::RankOrder::fill;
   if (options.rank_order == Options::RankOrder::round_robin) job.binding.ranks_per_object = 0;
 
-  const OwnAllocation own(surroundings);
   if (own.found) job.launcher.grant = runtime::grant_of(*own.found);
   choose_default_hosts(options, surroundings, own);
-  std::vector<runtime::ProgramDemand> demands;
-  demands.reserve(options.programs.size());
-  for (ProgramOptions& program : options.programs) demands.push_back(std::move(program.demand));
-  runtime::Placement placement = runtime::place_ranks(options.hosts, demands, options.placement);
+  runtime::Placement placement =
+      lists_each_rank(options) ? place_as_listed(options) : place_by_rules(options, surroundings);
   job.hosts = std::move(placement.hosts);
   job.ranks = std::move(placement.ranks);
 
@@ -106,6 +177,8 @@ void place(Options& options, const Surroundings& surroundings) {
   if (job.stdin_rank >= (job.restart ? job.restart->next_index : ranks)) {
     fail(ErrorClass::arg, "--stdin: there is no rank {} among {}", *job.stdin_rank, ranks);
   }
+  if (options.domain) give_domains(options, *options.domain, surroundings);
+  for (const std::string& warning : options.warnings) surroundings.warn(warning);
 }
 
 std::string absolute_path(const std::string& path, const Surroundings& surroundings) {
@@ -148,6 +221,9 @@ Surroundings own_surroundings() {
 }
 
 JobSpec build_job(Options options, const Surroundings& surroundings) {
+  const OwnAllocation own(surroundings);
+  if (!options.job.adopted_job)
+    read_foreign_variables(options, surroundings, own.found.has_value());
   JobSpec& job = options.job;
   for (const ProgramOptions& program : options.programs) {
     const std::string& folder =
@@ -158,9 +234,10 @@ JobSpec build_job(Options options, const Surroundings& surroundings) {
     std::error_code ignored;
     application.may_lack_directory =
         std::filesystem::equivalent(application.working_directory, ".", ignored);
+    if (!job.adopted_job) check_program(application);
   }
   set_environments(job, options, surroundings);
-  place(options, surroundings);
+  place(options, surroundings, own);
   if (!options.has_timeout) read_timeout_variable(job, surroundings.environment);
   if (job.name.empty()) job.name = std::filesystem::path(job.applications[0].command[0]).filename();
   choose_checkpoint_folder(job, surroundings);
@@ -172,7 +249,8 @@ JobSpec rebuild_job(Options options, const Surroundings& surroundings) {
   const std::vector<runtime::RankSpec> saved = job.ranks;
   std::uint32_t& ranks = options.program().demand.ranks;
   if (ranks != 0 && ranks != saved.size()) {
-    fail(ErrorClass::arg, "-n: the checkpoint has {} ranks, and a restart cannot change that",
+    fail(ErrorClass::arg,
+         "-n: the checkpoint has {} ranks, and a restart cannot change that; leave -n out",
          saved.size());
   }
   ranks = saved.size();
@@ -181,7 +259,7 @@ JobSpec rebuild_job(Options options, const Surroundings& surroundings) {
     options.rank_order = Options::RankOrder::fill;
   }
   const Settings settings = renew_settings(job, options, surroundings);
-  place(options, surroundings);
+  place(options, surroundings, OwnAllocation(surroundings));
   for (std::size_t index = 0; index < saved.size(); ++index) {
     job.ranks[index].application = saved[index].application;
   }

@@ -75,14 +75,18 @@ std::string network_of(const std::string& interface) {
   const auto host_order = [](const sockaddr* address) {
     return ntohl(reinterpret_cast<const sockaddr_in*>(address)->sin_addr.s_addr);
   };
+  std::vector<std::string> others;
   for (const ifaddrs* entry = first; entry; entry = entry->ifa_next) {
-    if (entry->ifa_name == interface && entry->ifa_addr && entry->ifa_addr->sa_family == AF_INET) {
+    if (!entry->ifa_addr || entry->ifa_addr->sa_family != AF_INET) continue;
+    if (others.emplace_back(entry->ifa_name) == interface) {
       const std::uint32_t mask = host_order(entry->ifa_netmask);
       return text("{}/{}", address_text(host_order(entry->ifa_addr) & mask), address_text(mask));
     }
   }
-  fail(ErrorClass::arg, "-iface: this host has no interface '{}' with an IPv4 address",
-       printable(interface));
+  fail(ErrorClass::arg,
+       "-iface: this host has no interface '{}' with an IPv4 address; leave the flag out, or take "
+       "one of: {}",
+       printable(interface), comma_list(others));
 }
 
 Settings check_settings(const Environment& job, const Environment& application) {

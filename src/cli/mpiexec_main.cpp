@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <cerrno>
 #include <cstdio>
 #include <cstdlib>
@@ -11,6 +13,7 @@
 #include "cli/restart.hpp"
 #include "control/adoption.hpp"
 #include "runtime/coordinator.hpp"
+#include "runtime/daemon/rank_starter.hpp"
 
 namespace {
 
@@ -35,6 +38,7 @@ int main(int argc, char** argv) try {
   if (action == Action::help) return print(cli::help_text());
   if (action == Action::version) return print(text("mpiexec (Shoal) {}\n", version()));
 
+  if (options.merges_output) ::dup2(STDOUT_FILENO, STDERR_FILENO);
   const bool display_map = options.display_map;
   const runtime::JobSpec job =
       (restarts ? cli::rebuild_job : cli::build_job)(std::move(options), cli::own_surroundings());
@@ -43,5 +47,6 @@ int main(int argc, char** argv) try {
   return runtime::run_job(job);
 } catch (const std::exception& error) {
   std::fprintf(stderr, "%s: %s\n", program_invocation_short_name, shoal::cause_of(error).c_str());
-  return EXIT_FAILURE;
+  const auto* const refusal = dynamic_cast<const shoal::runtime::CannotRun*>(&error);
+  return refusal ? refusal->status : EXIT_FAILURE;
 }

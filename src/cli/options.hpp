@@ -33,11 +33,23 @@ struct Options {
   enum class Action { run, dry_run, help, version };
   // --rank-by anything but node and slot: fill each object in turn, or go round them.
   enum class RankOrder { unsaid, fill, round_robin };
+  // Cores for each rank. Unlike PE=N, it changes no slots, and may find too few cores.
+  struct Domain {
+    std::string asker;    // the flag or variable
+    std::uint32_t cores;  // 0: OMP_NUM_THREADS
+  };
 
   Action action = Action::run;
   std::vector<ProgramOptions> programs{1};
   runtime::HostList hosts;
+  std::vector<std::string> host_file_lines;  // the host of each
+  std::string scattered_host;                // one whose lines in a -machinefile lie apart
+  std::vector<std::string> rank_file_hosts;  // by rank
+  bool follows_host_file = false;            // --map-by seq
+  bool avoids_own_host = false;
+  bool has_mapping = false;
   runtime::PlacementRules placement;
+  std::optional<Domain> domain;
   RankOrder rank_order = RankOrder::unsaid;
   EnvironmentOptions environment;
   std::string working_directory;
@@ -45,7 +57,11 @@ struct Options {
   std::optional<std::uint32_t> universe_size;
   bool has_timeout = false;  // even one of 0, which overrides MPIEXEC_TIMEOUT
   bool display_map = false;
-  runtime::JobSpec job;  // the fields that flags give directly
+  bool merges_output = false;
+  runtime::Environment parameters;  // of --mca
+  runtime::JobSpec job;             // the fields that flags give directly
+  std::string flag;                 // the flag or variable that is being read, as it was spelt
+  std::set<std::string> warnings;
 
   ProgramOptions& program() { return programs.back(); }
 };

@@ -22,7 +22,7 @@ constexpr auto restart_flags = std::to_array<std::string_view>({
     "--standby", "--on-failure", "--trace"});
 // Job scripts carry these. They may repeat what the checkpoint says, or give a setting.
 constexpr auto tolerated_flags = std::to_array<std::string_view>({
-    "-n", "-genv", "-x", "-genvall", "--allow-run-as-root", "--prefix", "--mca"});
+    "-n", "-genv", "-x", "-genvall", "--allow-run-as-root", "--prefix", "--mca", "--nolocal"});
 // clang-format on
 
 }  // namespace

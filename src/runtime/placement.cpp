@@ -76,7 +76,9 @@ class Placer {
     placed_ += ranks;
     if (placed_ > ranks_max) fail(ErrorClass::arg, "a job has at most {} ranks", ranks_max);
     if (!rules_.oversubscribe && ranks > free_slots(offers)) {
-      fail(ErrorClass::arg, "{} ranks do not fit in {} slots, and oversubscribing is turned off",
+      fail(ErrorClass::arg,
+           "{} ranks do not fit in {} slots, and oversubscribing is turned off; lower -n, or give "
+           "the hosts more slots, as in a:4",
            ranks, free_slots(offers));
     }
     Sequence sequence;

@@ -163,7 +163,9 @@ class Transports final : public HostNetwork {
   // Returns the address to listen at.
   std::uint32_t choose_own_hosts() {
     if (!settings_.allow_tcp && !settings_.allow_ofi) {
-      fail(ErrorClass::arg, "the job spans several hosts, but SHOAL_TRANSPORTS does not allow tcp");
+      fail(ErrorClass::arg,
+           "the job spans several hosts, but SHOAL_TRANSPORTS does not allow tcp; add it, or unset "
+           "the variable");
     }
     networks_ = local_networks();
     for (const Ipv4Network& network : networks_) own_.tcp_hosts.push_back(network.address);
@@ -173,7 +175,9 @@ class Transports final : public HostNetwork {
     const auto chosen =
         std::ranges::find_if(own_.tcp_hosts, [&](auto host) { return wanted.contains(host); });
     if (chosen == own_.tcp_hosts.end()) {
-      fail(ErrorClass::arg, "no interface of this host is in {}/{}, which SHOAL_NETMASK names",
+      fail(ErrorClass::arg,
+           "no interface of this host is in {}/{}, which SHOAL_NETMASK names; unset it, or name a "
+           "network that all hosts are in",
            address_text(wanted.address), std::popcount(wanted.mask));
     }
     own_.tcp_hosts = {*chosen};

@@ -68,6 +68,14 @@ const CommandInfo& find_command(const std::string& name) {
   const auto& nearest = *std::ranges::min_element(
       command_table, {}, [&](const CommandInfo& one) { return edit_distance(name, one.name); });
   if (nearest.name == name) return nearest;
+  const bool starts = name == "run" || name == "start";
+  if (starts || name == "kill" || name == "stop" || name == "cancel") {
+    throw Failure(
+        "usage",
+        {text("there is no command {}; {}", in_quotes(name),
+              starts ? "`mpiexec -n 4 PROGRAM` starts a job"
+                     : "to end a job, `kill` its mpiexec, or use `shoal checkpoint --stop`")});
+  }
   throw Failure("usage", {text("there is no command {}; {}", in_quotes(name),
                                edit_distance(name, nearest.name) <= 2
                                    ? text("did you mean '{}'?", nearest.name)

@@ -40,7 +40,20 @@ void print_failure(const Invocation& invocation, const Failure& failure) {
     if (!invocation.command.empty()) document["command"] = invocation.command;
     if (runtime::write_all(STDOUT_FILENO, json_text(document))) return;
   }
-  for (const std::string& cause : failure.causes) warn(shown(cause));
+  std::vector<std::string> messages;
+  for (const std::string& cause : failure.causes) {
+    if (cause.starts_with("usage: ") && !messages.empty()) {
+      messages.back() += "\n  " + shown(cause);
+    } else {
+      messages.push_back(shown(cause));
+    }
+    // The job gives this cause to all operations, and only some want a new host.
+    const bool wants_host = invocation.command == "move" || invocation.command == "replace";
+    if (wants_host && cause.find("is not a host of the job") != std::string::npos) {
+      messages.back() += "; `shoal grow` adds one";
+    }
+  }
+  for (const std::string& message : messages) warn(message);
 }
 
 std::string shown(std::string_view words) {

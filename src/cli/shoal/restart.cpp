@@ -3,12 +3,14 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <filesystem>
 
 #include "base/error.hpp"
 #include "base/words.hpp"
 #include "cli/shoal/commands.hpp"
 #include "cli/shoal/failure.hpp"
 #include "cli/shoal/output.hpp"
+#include "runtime/checkpoint/layout.hpp"
 #include "runtime/checkpoint/reader.hpp"
 
 namespace shoal::cli {
@@ -25,6 +27,7 @@ void restart_job(const Invocation& invocation) {
     throw Failure("usage", {"the checkpoint's folder comes first",
                             "usage: shoal restart DIR [mpiexec's host flags]"});
   }
+  const std::filesystem::path folder = words[0];
   try {
     words[0] = absolute_folder(words[0]);
     const std::string program = runtime::carried_program(words[0]);
@@ -34,7 +37,12 @@ void restart_job(const Invocation& invocation) {
     ::execv(program.c_str(), arguments.data());
     fail_with_errno(text("cannot run the checkpoint's own build, '{}'", printable(program)));
   } catch (const Error& error) {
-    throw Failure("refused", {error.what()});
+    std::error_code unseen;
+    const bool is_wrong_folder =
+        !std::filesystem::exists(folder / runtime::checkpoint::manifest_name, unseen) && !unseen;
+    const char* const remedy =
+        "; give the folder that `shoal checkpoint` or --checkpoint-dir wrote";
+    throw Failure("refused", {text("{}{}", error.what(), is_wrong_folder ? remedy : "")});
   }
 }
 

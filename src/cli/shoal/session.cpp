@@ -66,8 +66,9 @@ void add_jobs_of_other_hosts(std::vector<JobLink>& links) {
     known += text("{} (id {})", job["name"].is_string() ? job["name"].get<std::string>() : "?",
                   job["id"].get<std::string>());
   }
-  throw Failure("no-job", {text("there is no job {} on this host; {}", in_quotes(wanted),
-                                known.empty() ? "you have none running" : known)});
+  throw Failure("no-job",
+                {text("there is no job {} on this host; {}", in_quotes(wanted),
+                      known.empty() ? "you have none running, and mpiexec starts one" : known)});
 }
 
 std::optional<JobLink> choose_link(std::vector<JobLink> links, const std::string& wanted) {

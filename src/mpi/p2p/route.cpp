@@ -12,7 +12,8 @@ std::string receive_failure_cause(const Status& status, int source, Count capaci
   if (status.error == ErrorClass::revoked) return "the communicator is revoked";
   if (status.error == ErrorClass::truncate) {
     return text(
-        "the message from rank {} with tag {} is longer than the {} bytes of the receive buffer",
+        "the message from rank {} with tag {} is longer than the {} bytes of the receive buffer; "
+        "raise the count, which MPI_Probe and MPI_Get_count can tell",
         status.source, status.tag, capacity_bytes);
   }
   if (source == any_source) source = status.source;

@@ -68,7 +68,9 @@ void Job::note(HostId host, const control::Exited& report) {
     }
   } else if (status != 0 || rank.joined) {
     const bool premature = rank.joined && report.signal == 0;
-    record_failure(std::max(status, 1), account(premature ? " without calling MPI_Finalize" : ""));
+    const char* const remedy = status == 0 ? "; every rank must call it before it exits" : "";
+    record_failure(std::max(status, 1),
+                   account(premature ? " without calling MPI_Finalize" : "") + remedy);
     lose_rank(report.index);
   } else {
     absentees_.push_back(report.index);

@@ -5,6 +5,22 @@
 #include "runtime/coordinator/job.hpp"
 
 namespace shoal::runtime {
+namespace {
+
+// 255 is ssh's own status, and 127 that of a shell which lacks the daemon.
+const char* remedy_for_launch(const std::string& cause) {
+  if (cause.starts_with("ssh exited with status 255")) {
+    return "\n  Check the name, and that ssh logs in there without a prompt; ssh-copy-id sets that "
+           "up.";
+  }
+  if (cause.starts_with("ssh exited with status 127")) {
+    return "\n  Install Shoal at the same path on every host.";
+  }
+  return cause.starts_with("cannot run '") ? "; install it, or name another with -launcher-exec"
+                                           : "";
+}
+
+}  // namespace
 
 // Starting.
 
@@ -97,8 +113,8 @@ void Job::part_with(HostId id, const std::string& cause) {
   --live_hosts_;
   if (!ending_) lost_hosts_.insert(id);
   if (roster_.started || !never_came) return lose_host(id, cause);
-  const std::string message =
-      text("cannot start on host {}: {}", host.spec.name, printable_lines(cause));
+  const std::string message = text("cannot start on host {}: {}{}", host.spec.name,
+                                   printable_lines(cause), remedy_for_launch(cause));
   // At the first start, it is more likely a wrong name than a failure.
   has_past_ ? record_failure(1, message) : end(1, message, SIGTERM);
 }

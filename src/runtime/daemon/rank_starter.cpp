@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "base/error.hpp"
+#include "base/words.hpp"
 #include "runtime/rank_environment.hpp"
 
 namespace shoal::runtime {
@@ -25,6 +26,23 @@ int obstacle_to_running(const fs::path& file) {
                   text("cannot run '{}': {}", printable(name), cause));
 }
 
+// Much that is meant as a flag is taken for the program.
+std::string remedy_for(const std::string& name, int error) {
+  if (error == EISDIR) return "name the program in it";
+  if (error == EACCES && name.ends_with(".py")) return "put `python3` before it";
+  if (error == EACCES) return "if it is a program, `chmod +x` lets it run";
+  if (is_digits(name)) return text("for that many ranks, write -n {}", name);
+  if (name.starts_with("\u2013") || name.starts_with("\u2014")) {
+    return "it begins with a typographic dash, so type the flag again with '-'";
+  }
+  if (name.find('=') < name.find('/')) return "to set a variable, put -x before it";
+  return "check the name, and that every host has the program at that path";
+}
+
+[[noreturn]] void cannot_find(const std::string& name, int error, std::string_view cause) {
+  cannot_run(name, error, text("{}; {}", cause, remedy_for(name, error)));
+}
+
 // In the application's own folders, or as a shell finds it, or in the working directory.
 std::string find_program(const Application& application, const Environment& environment) {
   const std::string& name = application.command.at(0);
@@ -35,7 +53,7 @@ std::string find_program(const Application& application, const Environment& envi
   for (const fs::path folder : application.folders) {
     if (obstacle_to_running(folder / name) == 0) return folder / name;
   }
-  if (is_path) cannot_run(name, error, std::strerror(error));
+  if (is_path) cannot_find(name, error, std::strerror(error));
   const auto variable = environment.find("PATH");
   const std::string folders =
       (variable == environment.end() ? "/usr/local/bin:/usr/bin:/bin" : variable->second) + "::";
@@ -47,8 +65,8 @@ std::string find_program(const Application& application, const Environment& envi
     std::error_code ignored;
     denied |= fs::is_regular_file(file, ignored);
   }
-  if (denied) cannot_run(name, EACCES, std::strerror(EACCES));
-  cannot_run(name, ENOENT, "not found in PATH or in the working directory");
+  if (denied) cannot_find(name, EACCES, std::strerror(EACCES));
+  cannot_find(name, ENOENT, "not found in PATH or in the working directory");
 }
 
 }  // namespace
@@ -70,8 +88,9 @@ Runnable RankStarter::find(Application application) const {
   if (::access((directory + "/.").c_str(), X_OK) != 0) {
     const std::string cause = std::strerror(errno);
     if (!runnable.application.may_lack_directory) {
-      fail(ErrorClass::other, "cannot enter the working directory '{}': {}", printable(directory),
-           cause);
+      fail(ErrorClass::other,
+           "cannot enter the working directory '{}': {}; make it on every host, or name another",
+           printable(directory), cause);
     }
     const std::string substitute = fs::current_path();
     runnable.remark =
@@ -115,9 +134,11 @@ pid_t RankStarter::start(const Runnable& runnable, const Process& process) const
   const Child child = start_child(spec);
   if (child.error == 0) return child.pid;
   // The file itself was there a moment ago.
-  cannot_run(application.command[0], child.error,
-             child.error == ENOENT ? "its interpreter or loader does not exist"
-                                   : std::strerror(child.error));
+  cannot_run(
+      application.command[0], child.error,
+      child.error == ENOENT
+          ? "its interpreter or loader does not exist; check its #! line, or build it for this host"
+          : std::strerror(child.error));
 }
 
 pid_t RankStarter::start_restorer(const std::vector<std::string>& arguments,

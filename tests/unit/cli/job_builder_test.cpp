@@ -10,6 +10,7 @@
 #include "base/words.hpp"
 #include "cli/command_line.hpp"
 #include "image/cpu.hpp"
+#include "runtime/binding.hpp"
 
 namespace shoal::cli {
 namespace {
@@ -21,17 +22,18 @@ using runtime::Level;
 using Strings = std::vector<std::string>;
 using Cases = std::vector<std::pair<std::string, std::string>>;
 
+runtime::Topology test_topology(const runtime::BindingSpec& /*binding*/) {
+  std::vector<unsigned> cpus(16);
+  std::iota(cpus.begin(), cpus.end(), 0);
+  return runtime::load_topology(cpus, false, "package:2 core:4 pu:2");
+}
+
 JobSpec job_of(const std::string& line, const Environment& environment = {},
                Strings* warnings = nullptr) {
-  const auto topology = [](const runtime::BindingSpec&) {
-    std::vector<unsigned> cpus(16);
-    std::iota(cpus.begin(), cpus.end(), 0);
-    return runtime::load_topology(cpus, false, "package:2 core:4 pu:2");
-  };
   const auto warn = [&](std::string_view message) { warnings->emplace_back(message); };
   const Strings words = split(line, " ");
   return build_job(parse_command_line({words.begin(), words.end()}),
-                   {environment, "/home/me", "h", topology, warn});
+                   {environment, "/home/me", "h", test_topology, warn});
 }
 
 // Each rank's host, with '|' between the programs.
@@ -127,6 +129,87 @@ TEST(Placement, TheUniverseIsTheSlots) {
   EXPECT_EQ(job_of("-n 2 -usize 20 p").universe_size, 20);
 }
 
+TEST(Placement, FollowsARankFileOrTheLinesOfAHostFile) {
+  const ScratchFolder folder;
+  const std::string ranks = folder.write("ranks", "# c\r\nRank 1 = +n1\r\nrank 0=c\nrank 2=+n0");
+  const std::string lines = folder.write("lines", "a\nb\na\n");
+  EXPECT_EQ(hosts_of("-H a,b -rf " + ranks + " p"), "cba");
+  EXPECT_EQ(hosts_of("-hosts a,b --map-by rankfile:file=" + ranks + " p : -n 1 q"), "cb|a");
+  EXPECT_EQ(hosts_of("--map-by seq -f " + lines + " p"), "aba");
+  EXPECT_EQ(hosts_of("--map-by seq -n 2 -f " + lines + " p"), "ab");
+  for (const auto& [line, cause] : Cases{
+           {"-rf " + ranks + " p", "names '+n1', but the job's hosts are +n0 to +n0"},
+           {"-n 4 -rf " + ranks + " p", "the job has 4 ranks, but the rank file places only 3"},
+           {"-rf " + lines + " p", "lines:1: 'a' is not of the form"},
+           {"-rf " + folder.write("gap", "rank 0=a\nrank 2=a") + " p", "has no line for rank 1"},
+           {"-rf " + folder.write("two", "rank 0=a\nrank 0=b") + " p", "two:2: rank 0 has a line"},
+           {"-rf " + folder.write("flag", "rank 0=-x") + " p", "'-x' is not a host name"},
+       }) {
+    const std::string& words = line;
+    EXPECT_NE(error_of([&] { job_of(words); }).find(cause), std::string::npos) << line;
+  }
+}
+
+TEST(Placement, FollowsOtherMpisVariablesUnlessAFlagOrTheAllocationSpeaks) {
+  const ScratchFolder folder;
+  Environment own{{"I_MPI_PERHOST", "2"}, {"HYDRA_HOST_FILE", folder.write("hosts", "a\nb\n")}};
+  EXPECT_EQ(hosts_of("p", own), "aabb");
+  EXPECT_EQ(hosts_of("-hosts c -ppn 1 p", own), "c");
+  EXPECT_EQ(hosts_of("-genv I_MPI_PERHOST 1 p", own), "ab");
+  own["LSB_MCPU_HOSTS"] = "c 3 h 1";
+  EXPECT_EQ(hosts_of("p", own), "ccch");
+  own["I_MPI_JOB_RESPECT_PROCESS_PLACEMENT"] = "off";
+  EXPECT_EQ(hosts_of("p", own), "cchh");
+  EXPECT_EQ(hosts_of("-nolocal p", own), "cc");
+  own = {{"OMPI_MCA_rmaps_base_mapping_policy", "node"}};
+  EXPECT_EQ(hosts_of("-hosts a:2,b:2 p", own), "abab");
+  EXPECT_EQ(hosts_of("-hosts a:2,b:2 -byslot p", own), "aabb");
+  EXPECT_EQ(hosts_of("-hosts a:2,b:2 --mca rmaps_base_mapping_policy ppr:1:node p", own), "ab");
+}
+
+// The CPUs of two ranks, and then what each warning names.
+std::string cpus_of(const std::string& flags) {
+  Strings warnings;
+  const JobSpec job = job_of("-n 2 " + flags + " p", {{"OMP_NUM_THREADS", "3"}}, &warnings);
+  std::string result;
+  for (const runtime::Topology& share : runtime::plan_binding(test_topology({}), job.binding, 2)) {
+    std::vector<unsigned> cpus;
+    for (const runtime::Cpu& cpu : share) cpus.push_back(cpu.number);
+    result += text("[{}]", ranges_text(cpus));
+  }
+  for (const std::string& warning : warnings) {
+    result += ' ' + warning.substr(0, warning.find(" is not honoured"));
+  }
+  return result;
+}
+
+TEST(Binding, FollowsOtherMpisFlagsAndVariables) {
+  for (const auto& [flags, cpus] : Cases{
+           {"-x I_MPI_PIN_DOMAIN=omp", "[0-5][6-11]"},
+           {"-x I_MPI_PIN_DOMAIN=omp -x I_MPI_PIN_ORDER=scatter", "[0-5][8-13]"},
+           {"-x I_MPI_PIN_DOMAIN=omp -x I_MPI_PIN=off", "[][]"},
+           {"-x I_MPI_PIN_DOMAIN=omp --bind-to core", "[0-1][2-3]"},
+           {"-x I_MPI_PIN_DOMAIN=6:compact", "[0-5][6-11]"},
+           {"-x I_MPI_PIN_DOMAIN=9", "[0-7][8-15] I_MPI_PIN_DOMAIN"},
+           {"-x I_MPI_PIN_DOMAIN=1 -hosts a", "[0-7][8-15] I_MPI_PIN_DOMAIN"},
+           {"-x I_MPI_PIN_DOMAIN=moon", "[0-7][8-15] I_MPI_PIN_DOMAIN"},
+           {"-x I_MPI_PIN_DOMAIN=[3,c]", "[][] I_MPI_PIN_DOMAIN"},
+           {"-x I_MPI_PIN_DOMAIN=node -x I_MPI_PIN_PROCESSOR_LIST=0,1", "[][]"},
+           {"-x I_MPI_PIN_PROCESSOR_LIST=allcores:map=scatter", "[0-1][8-9]"},
+           {"-x I_MPI_PIN_PROCESSOR_LIST=0-3", "[][] I_MPI_PIN_PROCESSOR_LIST"},
+           {"-binding pin=1;domain=2;cell=unit", "[0-1][2-3]"},
+           {"-x HYDRA_BINDING=rr", "[0][1]"},
+           {"-bind-to user:0,1", "[][] -bind-to user"},
+           {"-bind-to core:2 -map-by core:2", "[0-3][4-7]"},
+           {"-bysocket -bind-to-core", "[0-1][8-9]"},
+           {"--mca hwloc_base_binding_policy none", "[][]"},
+           {"--depth=2 --cpu-bind depth", "[0-3][4-7]"},
+           {"--cpu-bind=none -d 2", "[][]"},
+       }) {
+    EXPECT_EQ(cpus_of(flags), cpus) << flags;
+  }
+}
+
 TEST(CommandLine, WordsAfterTheProgramAreItsOwn) {
   const JobSpec job = job_of("-n 1 -wdir sub bin/p -n 3 --help a:b : -gwdir /g -- -q x=y");
   EXPECT_EQ(job.applications[0].command, (Strings{"bin/p", "-n", "3", "--help", "a:b"}));
@@ -183,7 +266,7 @@ TEST(CommandLine, AMistakeIsNamed) {
            {"--hostfiel f p", "unknown flag '--hostfiel'; did you mean --hostfile?"},
            {"--oversub p", "unknown flag '--oversub'; did you mean --oversubscribe?"},
            {"-bind_to core p", "unknown flag '-bind_to'; did you mean --bind-to?"},
-           {"-n4 p", "unknown flag '-n4'; did you mean -n?"},
+           {"-n4 p", "unknown flag '-n4'; did you mean -n 4?"},
            {"-l=1 p", "-l takes no value"},
            {"-hosts 3 a b -n 2 p", "-hosts: 3 hosts are announced, but only 2 follow"},
            {"-hosts a,`b` p", "-hosts: '`b`' is not a host name"},
@@ -191,13 +274,18 @@ TEST(CommandLine, AMistakeIsNamed) {
            {"--bind-to cores p", "--bind-to: 'cores' is not one of none, hwthread, core"},
            {"--map-by ppr:2 p", "--map-by: ppr needs a count and a resource"},
            {"--map-by node:pe=x p", "--map-by: 'x' is not a whole number"},
-           {"--map-by node:nolocal p", "--map-by: 'nolocal' is not one of PE=N"},
+           {"--map-by node:noinherit p", "--map-by: 'noinherit' is not one of PE=N"},
+           {"--map-by seq p", "--map-by seq needs a host file"},
+           {"--nolocal p", "--nolocal leaves no host"},
+           {"-binding pin=1;speed=2 p", "-binding: 'speed' is not one of pin, domain"},
+           {"-trace /bin/sh input", "-trace: a file's name must follow"},
            {"--nooversubscribe -n 9 p", "9 ranks do not fit in 8 slots"},
            {"--timeout -5 p", "--timeout: '-5' is not a time"},
            {"--timeout 1h30 p", "--timeout: '1h30' is not a time"},
            {"--timeout nan p", "--timeout: 'nan' is not a time"},
            {"--stdin 2 -n 2 p", "--stdin: there is no rank 2 among 2"},
-           {"-launcher rsh p", "-launcher: 'rsh' is not one of ssh, slurm, oar, local and fork"},
+           {"-launcher telnet p",
+            "-launcher: 'telnet' is not one of ssh, slurm, oar, local and fork"},
            {"-iface none0 p", "-iface: this host has no interface 'none0'"},
            {"-genv SHOAL_RECV_POOL many p", "SHOAL_RECV_POOL: 'many' is not a whole number"},
            {"p : -env MPICH_NETMASK ten q", "MPICH_NETMASK: "},

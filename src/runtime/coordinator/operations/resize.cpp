@@ -28,7 +28,8 @@ class Resizing final : public Starting {
         [this] { return roster_.malleable.has_value(); },
         [this] {
           fail(ErrorClass::unsupported_operation,
-               "the program cannot be resized, for it has not called Shoal_Resize_init");
+               "the program cannot be resized, for it has not called Shoal_Resize_init; "
+               "`shoal grow --rebalance` and `shoal drain` change its hosts instead");
         });
     then([this] { plan(); });
   }
