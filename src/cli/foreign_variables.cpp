@@ -134,6 +134,14 @@ std::set<Topic> settled_topics(const Options& options, const Surroundings& surro
   return topics;
 }
 
+// A variable is often the site's and not the user's, so it never keeps a job from starting.
+void keep_from_refusing(Options& changed, const Options& before) {
+  changed.placement.oversubscribe = before.placement.oversubscribe;
+  std::uint32_t& cores = changed.job.binding.cores_per_rank;
+  if (cores == before.job.binding.cores_per_rank) return;
+  changed.domain = {changed.flag, std::exchange(cores, before.job.binding.cores_per_rank)};
+}
+
 }  // namespace
 
 void read_foreign_variables(Options& options, const Surroundings& surroundings,
@@ -148,6 +156,7 @@ void read_foreign_variables(Options& options, const Surroundings& surroundings,
       changed.flag = given->first;
       try {
         variable.apply(changed, given->second);
+        keep_from_refusing(changed, options);
         options = std::move(changed);
       } catch (const Error& error) {
         pass_over(options, given->first, error.what());

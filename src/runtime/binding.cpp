@@ -60,7 +60,9 @@ Topology share_of(const std::vector<Topology>& cores, std::size_t place, std::si
   std::size_t end = cores.size();
   if (spec.cores_per_rank > 0) {
     if (ranks * spec.cores_per_rank > cores.size()) {
-      fail(ErrorClass::arg, "{} rank(s) with PE={} need {} {}s, but their {} has only {} allowed",
+      fail(ErrorClass::arg,
+           "{} rank(s) with PE={} need {} {}s, but their {} has only {} allowed; lower PE, or the "
+           "ranks of a host",
            ranks, spec.cores_per_rank, ranks * spec.cores_per_rank, level_name(core_level(spec)),
            level_name(domain_level(spec)), cores.size());
     }

@@ -46,6 +46,13 @@ def test_flags_for_other_mpis_are_accepted(mpiexec):
     assert (result.stdout, result.stderr) == ("9\n" * 3, "")
 
 
+def test_another_mpis_variable_does_not_refuse_a_job(mpiexec):
+    policy = {"OMPI_MCA_rmaps_base_mapping_policy": "slot:PE=4096:nooversubscribe"}
+    result = mpiexec("-hosts", "localhost:1", "-n", 2, "echo", "ran", env=policy)
+    assert result.stdout == "ran\nran\n"
+    assert "OMPI_MCA_rmaps_base_mapping_policy" in result.stderr
+
+
 def test_scripts_read_their_place(prefix, cluster):
     ranks = "$PMI_RANK$PMIX_RANK$OMPI_COMM_WORLD_RANK $PMI_SIZE$OMPI_COMM_WORLD_SIZE"
     local = "$MPI_LOCALRANKID$OMPI_COMM_WORLD_LOCAL_RANK$OMPI_COMM_WORLD_NODE_RANK"

@@ -90,7 +90,8 @@ void Job::fail_absentees() {
   if (!uses_mpi_) return;
   for (const std::uint32_t index : std::exchange(absentees_, {})) {
     record_failure(
-        1, roster_.describe(index) + " exited without calling MPI_Init, which other ranks call");
+        1, roster_.describe(index) +
+               " exited without calling MPI_Init, which other ranks call; all of them must");
     lose_rank(index);
   }
 }

@@ -1,5 +1,7 @@
 #include "runtime/io/event_loop.hpp"
 
+#include <poll.h>
+
 #include <asio/io_context.hpp>
 #include <asio/posix/stream_descriptor.hpp>
 #include <asio/signal_set.hpp>
@@ -82,11 +84,21 @@ struct Descriptor::Parts : std::enable_shared_from_this<Parts> {
 
   void wait(Stream::wait_type type, Callback Parts::*slot, Callback callback) {
     if (std::exchange(this->*slot, std::move(callback))) return;
-    stream.async_wait(type, [weak = weak_from_this(), slot](const asio::error_code&) {
+    stream.async_wait(type, [weak = weak_from_this(), type, slot](const asio::error_code& error) {
       Callback due;
-      if (const auto parts = weak.lock()) due.swap((*parts).*slot);
+      if (const auto parts = weak.lock()) {
+        due.swap((*parts).*slot);
+        if (due && !error && !parts->is_ready(type)) return parts->wait(type, slot, std::move(due));
+      }
       if (due) due();
     });
+  }
+
+  // Asio may pass on an event that was meant for a descriptor which has just been closed.
+  bool is_ready(Stream::wait_type type) {
+    pollfd watch{stream.native_handle(), type == Stream::wait_read ? short{POLLIN} : short{POLLOUT},
+                 0};
+    return ::poll(&watch, 1, 0) > 0;
   }
 
   Stream stream;

@@ -85,7 +85,8 @@ TEST(Binding, GivesEachRankItsProcessingElements) {
   EXPECT_EQ(bound(2, {.map_by = Level::package, .cores_per_rank = 3}), "[0-2,8-10][4-6,12-14]");
   EXPECT_EQ(bound(2, {.cores_per_rank = 3, .hwthreads_are_cores = true}), "[0-1,8][2,9-10]");
   EXPECT_EQ(error_of([] { bound(3, {.map_by = Level::package, .cores_per_rank = 3}); }),
-            "2 rank(s) with PE=3 need 6 cores, but their package has only 4 allowed");
+            "2 rank(s) with PE=3 need 6 cores, but their package has only 4 allowed; lower PE, or "
+            "the ranks of a host");
 }
 
 TEST(Binding, FindsNumaNodesWithoutCaches) {

@@ -169,7 +169,10 @@ TEST_F(JobTest, LeavingWithoutMpiIsAFailureOnlyOnceAnotherRankUsesIt) {
   job->handle(a, Exited{0, 0, 0});
   EXPECT_FALSE(job->ending());
   job->handle(b, Joined{2});
-  EXPECT_EQ(told, Lines{"rank 0 on a exited without calling MPI_Init, which other ranks call"});
+  EXPECT_EQ(
+      told,
+      Lines{
+          "rank 0 on a exited without calling MPI_Init, which other ranks call; all of them must"});
   EXPECT_EQ(job->exit_status(), 1);
   EXPECT_EQ(sent_to<Location>(b).at(0).fate, Fate::lost);
 }
