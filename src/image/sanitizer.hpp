@@ -3,9 +3,12 @@
 
 #include <cstddef>
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier)
+// NOLINTBEGIN(bugprone-reserved-identifier)
 extern "C" [[gnu::weak, gnu::visibility("default")]] void __asan_unpoison_memory_region(
     const volatile void* start, std::size_t bytes);
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __lsan_disable();
+extern "C" [[gnu::weak, gnu::visibility("default")]] void __lsan_enable();
+// NOLINTEND(bugprone-reserved-identifier)
 
 namespace shoal::image {
 
@@ -14,5 +17,17 @@ inline void unpoison_stack(void* top, std::size_t bytes) {
   if (!__asan_unpoison_memory_region) return;
   __asan_unpoison_memory_region(static_cast<char*>(top) - bytes, bytes);
 }
+
+// What this thread allocates while it lives is never reported as a leak.
+class LeaksExcused {
+ public:
+  LeaksExcused() {
+    if (__lsan_disable) __lsan_disable();
+  }
+  LeaksExcused(const LeaksExcused&) = delete;
+  ~LeaksExcused() {
+    if (__lsan_enable) __lsan_enable();
+  }
+};
 
 }  // namespace shoal::image

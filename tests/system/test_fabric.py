@@ -17,6 +17,12 @@ BESIDE_TCP = {"SHOAL_OFI_PROVIDER": "tcp"}
 TWO_HOSTS = ["-hosts", "node1,node2,node3", "-n", 2]
 
 
+@pytest.fixture(autouse=True)
+def no_random_detaching(monkeypatch):
+    """These tests count connections, and watch ranks sleep."""
+    monkeypatch.delenv("SHOAL_DETACH_SEED", raising=False)
+
+
 @pytest.fixture(scope="session")
 def users_libfabric_2():
     if not (libfabric_2() / "libfabric.so.1").exists():

@@ -4,6 +4,7 @@
 
 #include "base/error.hpp"
 #include "base/signals.hpp"
+#include "image/sanitizer.hpp"
 
 namespace shoal::transport::ofi {
 
@@ -16,6 +17,8 @@ std::unique_ptr<Endpoint> Fabric::try_to_open(const Wish& wish) try {
   const Overlay overlay(environment_, small_queues_);
   // For the threads that a provider starts.
   const AllSignalsBlocked blocked;
+  // Providers never free what they allocate as they start, and a program would be failed for that.
+  const image::LeaksExcused excused;
   if (!library_) library_ = std::make_unique<Library>();
   return open_endpoint(*library_, wish);
 } catch (const Error&) {
