@@ -278,11 +278,12 @@ void Daemon::end_stream(Key key) {
 }
 
 void Daemon::disown(std::uint32_t index) {
-  Line<control::FromRank>& line = ranks_.extract(index).mapped()->link.up;
+  Line<control::FromRank>& line = ranks_.at(index)->link.up;
   line.read_with([&](std::optional<control::FromRank> message) {
     if (message) switchboard_.serve(index, *message);
   });
   line.catch_up();
+  ranks_.erase(index);
   switchboard_.depart(index);
 }
 
