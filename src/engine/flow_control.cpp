@@ -30,6 +30,7 @@ void FlowControl::open_account(Peer& peer) {
 void FlowControl::close_account(Peer& peer) {
   if (std::exchange(peer.account.is_open, false)) --open_accounts_;
   hungry_.remove(peer);
+  peer.account.quiet_since = {};
   void_credit(peer);
 }
 
@@ -115,7 +116,10 @@ Instant FlowControl::run_valve(Instant now, bool program_waited) {
   const Duration elapsed = now - std::exchange(last_valve_run_, now);
   for (Peer& peer : hungry_) {
     Account& account = peer.account;
-    if (account.fetchable.empty()) continue;
+    if (account.fetchable.empty()) {
+      account.quiet_since = {};  // so that feed() sets the alarm for its next message
+      continue;
+    }
     if (std::exchange(account.matched_lately, false)) account.quiet_since = now;
     // Only time spent waiting counts, but it adds up, for a program may poll now and then.
     if (!program_waited) account.quiet_since = std::min(account.quiet_since + elapsed, now);

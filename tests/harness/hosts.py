@@ -173,7 +173,10 @@ class Cluster:
             self._admit(user)
         Path("/run/sshd").mkdir(mode=0o755, exist_ok=True)
         for host in self.hosts:
+            # In a user's sandbox, sshd would pass its capabilities on to every login.
+            host.run("tee", "/proc/sys/net/ipv4/ip_unprivileged_port_start", input="22")
             self._servers.append(host.start(
+                "setpriv", "--inh-caps=-all", "--ambient-caps=-all",
                 "/usr/sbin/sshd", "-D", "-f", folder / "sshd_config", "-E", folder / "sshd.log",
                 stdout=None, stderr=None,
             ))

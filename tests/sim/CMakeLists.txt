@@ -23,7 +23,9 @@ endif()
 add_test(NAME simulator COMMAND simulator 1 ${seeds})
 # A rank's last lookup is answered as it leaves its host.
 add_test(NAME simulator.parting COMMAND simulator 855691)
+# A sender runs short of credit again, after the valve has found nothing waiting.
+add_test(NAME simulator.valve COMMAND simulator 876416)
 add_test(NAME simulator.scale COMMAND scale_simulator ${sizes})
 add_test(NAME simulator.circles COMMAND circle_simulator 1 ${seeds}0)
-set_tests_properties(simulator simulator.parting simulator.scale simulator.circles
-  PROPERTIES TIMEOUT 600 LABELS unit)
+set_tests_properties(simulator simulator.parting simulator.valve simulator.scale
+  simulator.circles PROPERTIES TIMEOUT 600 LABELS unit)

@@ -93,6 +93,10 @@ std::string Rank::standing() {
     words += text("\n  to {}: link {}, credit {}, announced {}, queued {}, stored {}",
                   peer.id.index, static_cast<int>(peer.link.state), peer.out.credit_bytes,
                   peer.out.announced_count, !peer.out.queued.empty(), peer.account.stored_bytes);
+    words +=
+        text(", unmatched {}, fetchable {}, hungry {}, stalled {}, pulling {}", peer.in.messages,
+             !peer.account.fetchable.empty(), peer.ListNode<engine::Hungry>::linked(),
+             peer.ListNode<engine::Stalled>::linked(), !peer.in.pulling.empty());
   });
   return words;
 }
