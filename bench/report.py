@@ -2,9 +2,10 @@
 
 import itertools
 import json
+import statistics
 from dataclasses import dataclass, field
 
-from rows import Row
+from rows import PROTECTION, Row
 
 
 @dataclass
@@ -17,7 +18,11 @@ class Results:
     failures: dict[tuple[Row, str], str] = field(default_factory=dict)
 
     def best(self, row: Row, name: str) -> float | None:
-        return min(self.values.get((row, name), []), default=None)
+        values = self.values.get((row, name), [])
+        # Each of these is a ratio of two runs, so noise lowers it as often as it raises it.
+        if values and row.group is PROTECTION:
+            return statistics.median(values)
+        return min(values, default=None)
 
     def ratio(self, row: Row) -> float | None:
         """Shoal's best over the best peer's."""

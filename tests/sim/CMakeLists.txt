@@ -25,7 +25,9 @@ add_test(NAME simulator COMMAND simulator 1 ${seeds})
 add_test(NAME simulator.parting COMMAND simulator 855691)
 # A sender runs short of credit again, after the valve has found nothing waiting.
 add_test(NAME simulator.valve COMMAND simulator 876416)
+# A replacement is asked for while a receive from a finalized rank is posted.
+add_test(NAME simulator.posted COMMAND simulator 938375)
 add_test(NAME simulator.scale COMMAND scale_simulator ${sizes})
 add_test(NAME simulator.circles COMMAND circle_simulator 1 ${seeds}0)
-set_tests_properties(simulator simulator.parting simulator.valve simulator.scale
-  simulator.circles PROPERTIES TIMEOUT 600 LABELS unit)
+set_tests_properties(simulator simulator.parting simulator.valve simulator.posted
+  simulator.scale simulator.circles PROPERTIES TIMEOUT 600 LABELS unit)

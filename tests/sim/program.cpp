@@ -49,9 +49,17 @@ void Program::take_over(std::string_view state) {
 }
 
 // In a resize or a replacement.
+// The engine lets a receive from a rank that has finalized pass. The binding refuses its request.
+bool Program::has_posted_receive() const {
+  return std::ranges::any_of(incoming_, [&](int number) {
+    return world_.ledger[number].receive.transfer.stage == engine::Transfer::Stage::posted;
+  });
+}
+
 bool Program::can_take_part() const {
   if (!can_petition()) return false;
-  return resize_on_offer_ || (participant_.wants_handover() && !engine::unfinished_business(core_));
+  return resize_on_offer_ || (participant_.wants_handover() &&
+                              !engine::unfinished_business(core_) && !has_posted_receive());
 }
 
 bool Program::take_part() {

@@ -45,6 +45,7 @@ class Program {
 
   bool try_step(const Step& step);
   bool waits_outside_mpi() const;
+  bool has_posted_receive() const;
   bool can_take_part() const;
   bool take_part();
   bool try_to_finish();
