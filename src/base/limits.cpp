@@ -11,12 +11,6 @@
 namespace shoal {
 namespace {
 
-rlimit limit_of(int resource) {
-  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
-  ::getrlimit(resource, &limit);
-  return limit;
-}
-
 int write_limit(int error, std::span<char> room) {
   const auto write = [&](const char* pattern, rlim_t first = 0, rlim_t second = 0) {
     return std::snprintf(room.data(), room.size(), pattern, first, second);
@@ -35,6 +29,12 @@ int write_limit(int error, std::span<char> room) {
 }
 
 }  // namespace
+
+rlimit limit_of(int resource) {
+  rlimit limit{RLIM_INFINITY, RLIM_INFINITY};
+  ::getrlimit(resource, &limit);
+  return limit;
+}
 
 std::string_view limit_behind(int error, std::span<char> room) {
   return {room.data(), std::min<std::size_t>(write_limit(error, room), room.size() - 1)};

@@ -1,12 +1,16 @@
 // Naming the limit that a process has run into.
 #pragma once
 
+#include <sys/resource.h>
+
 #include <cstddef>
 #include <exception>
 #include <span>
 #include <string>
 
 namespace shoal {
+
+rlimit limit_of(int resource);
 
 // Such as "; the limit (ulimit -v) is 1024 KiB", or empty if that errno stems from no limit. It
 // does not allocate, and writes to `room`.

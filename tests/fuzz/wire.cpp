@@ -1,6 +1,5 @@
 // What one rank sends another: the greetings, its address, and then frames.
-#include <deque>
-
+#include "../unit/engine/wire_end.hpp"
 #include "control/greeting.hpp"
 #include "engine/core.hpp"
 #include "engine/gate.hpp"
@@ -13,7 +12,7 @@ namespace {
 using engine::Frame;
 using engine::FrameKind;
 using engine::Handshake;
-using Line = std::deque<std::byte>;
+using Line = engine::Wire;
 
 const engine::Identity far_end{.id = {1, 0}, .secret = {7}};
 const engine::Identity near_end{.id = {1, 1}, .secret = {7}};
@@ -33,25 +32,13 @@ class Sink final : public transport::Channel {
   std::vector<std::byte> copy_;
 };
 
-class LineEnd final : public transport::Connection {
+class LineEnd final : public engine::WireEnd {
  public:
-  LineEnd(Line& in, Line& out) : in_(in), out_(out) {}
+  using WireEnd::WireEnd;
 
-  Outcome send(transport::Bytes greeting) override {
-    out_.insert(out_.end(), greeting.begin(), greeting.end());
-    return Outcome::done;
-  }
-  Outcome receive(transport::Room room, std::size_t& filled) override {
-    for (; filled < room.size() && !in_.empty(); in_.pop_front()) room[filled++] = in_.front();
-    return filled == room.size() ? Outcome::done : Outcome::not_yet;
-  }
   std::unique_ptr<transport::Channel> open(transport::Reader&) override {
     return std::make_unique<Sink>();
   }
-
- private:
-  Line& in_;
-  Line& out_;
 };
 
 // A real engine, with one peer that has proved itself and then says what the input says.

@@ -4,8 +4,9 @@
 
 #include <algorithm>
 #include <array>
-#include <chrono>
 #include <string_view>
+
+#include "base/unix_time.hpp"
 
 namespace shoal::rank {
 namespace {
@@ -15,10 +16,6 @@ namespace {
 constexpr std::size_t batch_records = 512;
 // Polls that are closer than this are one span, or a loop of them would fill the trace at once.
 constexpr std::int64_t poll_gap_ns_max = 20'000;
-
-std::int64_t unix_time_ns() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
 
 bool is_poll(std::string_view call) {
   constexpr std::array polls{"MPI_Test",     "MPI_Iprobe",   "MPI_Improbe",
@@ -74,10 +71,10 @@ bool Tracer::continues_poll(std::uint32_t thread, const char* call) const {
   const Record& end = records_.back();
   return begin.kind == Record::Kind::begin && end.kind == Record::Kind::end &&
          begin.thread == thread && end.thread == thread && names_[begin.subject] == call &&
-         is_poll(call) && unix_time_ns() - end.unix_time_ns <= poll_gap_ns_max;
+         is_poll(call) && unix_now_ns() - end.unix_time_ns <= poll_gap_ns_max;
 }
 
-void Tracer::sending() { sending_ns_ = unix_time_ns(); }
+void Tracer::sending() { sending_ns_ = unix_now_ns(); }
 
 void Tracer::sent(const engine::Passage& passage) { add_message(Record::Kind::sent, passage); }
 
@@ -143,7 +140,7 @@ std::uint32_t Tracer::number_of(const char* name) {
 // The clock of a rank's next host may be behind. And a message is drawn one nanosecond long, which
 // must end before the next record.
 void Tracer::add(Record record) {
-  const std::int64_t time_ns = record.unix_time_ns != 0 ? record.unix_time_ns : unix_time_ns();
+  const std::int64_t time_ns = record.unix_time_ns != 0 ? record.unix_time_ns : unix_now_ns();
   record.unix_time_ns = latest_ns_ = std::max(time_ns, latest_ns_ + 2);
   records_.push_back(record);
 }

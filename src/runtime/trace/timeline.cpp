@@ -1,14 +1,12 @@
 #include "runtime/trace/timeline.hpp"
 
+#include "base/unix_time.hpp"
+
 namespace shoal::runtime {
 namespace {
 
 // A rank that dies takes at most this much of its timeline with it.
 constexpr std::chrono::milliseconds collection_period(250);
-
-std::int64_t now_ns() {
-  return std::chrono::nanoseconds(std::chrono::system_clock::now().time_since_epoch()).count();
-}
 
 }  // namespace
 
@@ -16,7 +14,7 @@ Timeline::Timeline(EventLoop& loop, const std::string& path, const std::string& 
                    const JobView& job, Listener& listener)
     : job_(job),
       listener_(listener),
-      file_(std::make_shared<TraceFile>(path, job_name, now_ns())),
+      file_(std::make_shared<TraceFile>(path, job_name, unix_now_ns())),
       collection_(loop),
       worker_(loop) {
   collect_later();
@@ -34,11 +32,11 @@ void Timeline::add(const control::TraceOf& report) {
 }
 
 void Timeline::happened(const Event& event) {
-  queue([event, time = now_ns()](TraceFile& file) { file.add(event, time); });
+  queue([event, time = unix_now_ns()](TraceFile& file) { file.add(event, time); });
 }
 
 void Timeline::operation_advanced(control::OperationId operation, const char* step) {
-  const std::int64_t time = now_ns();
+  const std::int64_t time = unix_now_ns();
   if (std::exchange(operation_, operation) != operation) {
     queue([name = job_.status().operation, time](TraceFile& file) {
       file.begin_span(0, name, time);
@@ -53,11 +51,11 @@ void Timeline::operation_advanced(control::OperationId operation, const char* st
 void Timeline::no_operation_runs() {
   if (step_.empty()) return;
   step_.clear();
-  queue([time = now_ns()](TraceFile& file) { file.end_spans(time); });
+  queue([time = unix_now_ns()](TraceFile& file) { file.end_spans(time); });
 }
 
 void Timeline::close() {
-  queue([time = now_ns()](TraceFile& file) { file.close(time); });
+  queue([time = unix_now_ns()](TraceFile& file) { file.close(time); });
   closed_ = true;
   collection_.cancel();
 }

@@ -2,32 +2,12 @@
 
 #include <gtest/gtest.h>
 
-#include <deque>
+#include "wire_end.hpp"
 
 namespace shoal::engine {
 namespace {
 
 using Event = Handshake::Event;
-using Wire = std::deque<std::byte>;
-
-class WireEnd final : public transport::Connection {
- public:
-  WireEnd(Wire& in, Wire& out) : in_(in), out_(out) {}
-
-  Outcome send(transport::Bytes greeting) override {
-    out_.insert(out_.end(), greeting.begin(), greeting.end());
-    return Outcome::done;
-  }
-  Outcome receive(transport::Room room, std::size_t& filled) override {
-    for (; filled < room.size() && !in_.empty(); in_.pop_front()) room[filled++] = in_.front();
-    return filled == room.size() ? Outcome::done : Outcome::not_yet;
-  }
-  std::unique_ptr<transport::Channel> open(transport::Reader& /*reader*/) override { return {}; }
-
- private:
-  Wire& in_;
-  Wire& out_;
-};
 
 const Identity first{.id = {1, 0}, .secret = {7}};
 const Identity second{.id = {1, 1}, .secret = {7}};

@@ -10,6 +10,7 @@
 #include <nlohmann/json.hpp>
 
 #include "base/error.hpp"
+#include "base/limits.hpp"
 #include "base/words.hpp"
 #include "cli/compiler_wrapper.hpp"
 #include "cli/shoal/fabric_probe.hpp"
@@ -46,12 +47,6 @@ fs::path find_program(const std::string& name) {
 
 bool is_installed(const fs::path& file) {
   return ::access((runtime::installation_prefix() / file).c_str(), R_OK) == 0;
-}
-
-rlimit limit_of(int resource) {
-  rlimit limit{};
-  ::getrlimit(resource, &limit);
-  return limit;
 }
 
 Diagnosis check_installation() {
