@@ -33,6 +33,20 @@ void switch_on(const Fd& socket, int level, int option) {
   ::setsockopt(socket.get(), level, option, &on, sizeof on);
 }
 
+// Within a host there is no network to spare, and the pacing of a default such as BBR only delays.
+// Any user may choose Reno.
+void unpace_if_local(const Fd& socket) {
+  Endpoint here(0, 0);
+  Endpoint there(0, 0);
+  if (::getsockname(socket.get(), here.get(), &here.length) != 0 ||
+      ::getpeername(socket.get(), there.get(), &there.length) != 0 ||
+      here.address.sin_addr.s_addr != there.address.sin_addr.s_addr) {
+    return;
+  }
+  constexpr std::string_view plain = "reno";
+  ::setsockopt(socket.get(), IPPROTO_TCP, TCP_CONGESTION, plain.data(), plain.size());
+}
+
 }  // namespace
 
 class Transport::Handshake final : public SocketConnection {
@@ -44,7 +58,9 @@ class Transport::Handshake final : public SocketConnection {
 
   std::unique_ptr<transport::Channel> open(Reader& reader) override {
     owner_.note_reached(dialled_);
-    return std::make_unique<Channel>(socket_.release(), owner_.hub_, reader);
+    Fd socket = socket_.release();
+    unpace_if_local(socket);
+    return std::make_unique<Channel>(std::move(socket), owner_.hub_, reader);
   }
 
  private:
