@@ -62,7 +62,7 @@ class Obstacles {
 const char* errno_text();
 
 // Blocking, and through EINTR. They fail at the stream's end too, and raise no SIGPIPE.
-bool send_all(int socket, const void* data, std::size_t bytes);
+bool send_all(int socket, const void* data, std::size_t bytes, int flags = 0);
 bool receive_all(int socket, void* data, std::size_t bytes);
 
 }  // namespace shoal::image

@@ -147,6 +147,11 @@ void Saver::Parts::leave() {
       ::close(descriptor);
   }
   ::close(tether.get());
+  // Freeing much memory keeps a core busy, and the job may need that core to connect again.
+  constexpr std::uint64_t much_memory_bytes = 128 << 20;
+  constexpr timespec time_to_connect{.tv_sec = 0, .tv_nsec = 20'000'000};
+  if (writer.image_bytes() >= much_memory_bytes)
+    ::syscall(SYS_nanosleep, &time_to_connect, nullptr);
   end_process(0);
 }
 

@@ -68,6 +68,22 @@ TEST(Memory, ChangesAfterTheLiveCopyArrive) {
   EXPECT_TRUE(pages.hold(70, 10, 1) && pages.hold(80, 10, 6) && pages.hold(90, 10, 1));
 }
 
+// Such runs are sent from where they lie, unless a page of zeros is among them.
+TEST(Memory, LongRunsThatChangedLastArrive) {
+  const Pages pages(4 * mebibyte);
+  pages.fill(0, 4 * mebibyte, 1);
+  const auto change = [&] {
+    pages.fill(3, 3 * mebibyte, 2);
+    pages.fill(mebibyte, 1, 0);
+    pages.protect(2 * mebibyte, mebibyte / 2, PROT_NONE);
+  };
+  ASSERT_TRUE(hop({.before_stop = change}).moved);
+  pages.protect(2 * mebibyte, mebibyte / 2, PROT_READ);
+  EXPECT_TRUE(pages.hold(0, 3, 1) && pages.hold(3, mebibyte - 3, 2) && pages.hold(mebibyte, 1, 0));
+  EXPECT_TRUE(pages.hold(mebibyte + 1, 2 * mebibyte + 2, 2));
+  EXPECT_TRUE(pages.hold(3 * mebibyte + 3, mebibyte - 3, 1));
+}
+
 TEST(Memory, OnlyWhatWasWrittenSinceTheLiveCopyIsLeftForTheStop) {
   if (image::Pagemap pagemap; !pagemap.open() || !pagemap.start_tracking()) {
     GTEST_SKIP() << "this kernel cannot track writes";

@@ -25,6 +25,7 @@ class Copier {
 
  private:
   using Onto = RecordWriter::Onto;
+  using Source = RecordWriter::Source;
   using Pages = Pagemap::Pages;
 
   // What a file's mapping was when all of it was sent.

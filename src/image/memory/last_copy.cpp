@@ -42,11 +42,12 @@ void Copier::protect(const Region& region) {
 // more than the other end allows.
 bool Copier::copy_populated(const Region& region, Range range, Pages pages, Onto onto) {
   const bool opens = !(region.protection & PROT_WRITE);
+  const Source source = region.route == Route::anonymous ? Source::still : Source::changing;
   return pagemap_.for_each(pages, range, [&](Pagemap::Run run) {
     const bool opened = opens && !run.range.empty();
     if (opened) writer_.write(Order::protect, run.range, {.protection = fillable});
     // The guard pages of MADV_GUARD_INSTALL pass for swapped, and cannot be read.
-    for (Range rest = run.range; !(rest = writer_.write_pages(rest, onto)).empty();) {
+    for (Range rest = run.range; !(rest = writer_.write_pages(rest, onto, source)).empty();) {
       if (!(region.protection & PROT_READ) || errno != EIO) return false;
       rest.start += page_bytes;
     }
@@ -65,7 +66,7 @@ bool Copier::bring_up_to_date(Range range) {
         clear_up_to(run.range.start);
         done = run.range.end;
         for (Range rest = run.range; run.written() && !rest.empty(); rest.start += page_bytes) {
-          rest = writer_.write_pages(rest, Onto::old_copy);
+          rest = writer_.write_pages(rest, Onto::old_copy, Source::still);
           if (!rest.empty() && errno != EIO) return false;
         }
         return !writer_.failed();

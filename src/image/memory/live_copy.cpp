@@ -1,5 +1,7 @@
 #include <sys/mman.h>
 
+#include <thread>
+
 #include "base/error.hpp"
 #include "image/memory/copier.hpp"
 
@@ -83,9 +85,13 @@ void Copier::copy_while_running() {
     const std::uint64_t bytes = copy_round(regions.all());
     if (!writer_.flush()) return;
     // The first round is long, whatever it finds.
-    if (round > 0 && (bytes <= little || bytes > before / 4 * 3)) break;
+    if (round > 0 && bytes <= little) return;
+    if (round > 0 && bytes > before / 4 * 3) break;
     before = bytes;
   }
+  // The program writes as fast as it is copied, so waiting adds little to the rest. It is slow
+  // until it has had its faults for the last round, and the stop should not come on top of that.
+  std::this_thread::sleep_for(std::chrono::milliseconds(15));
 }
 
 }  // namespace shoal::image

@@ -1,5 +1,7 @@
 #include "image/memory/record_writer.hpp"
 
+#include <sys/mman.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -16,6 +18,21 @@ constexpr std::size_t fill_bytes_max = Record::fill_pages_max * page_bytes;
 bool is_zero_page(const std::byte* page) {
   static constexpr std::array<std::byte, page_bytes> zeros{};
   return std::memcmp(page, zeros.data(), page_bytes) == 0;
+}
+
+// For the program's own pages, parts of which a sanitizer may have marked.
+__attribute__((no_sanitize("address", "thread"))) bool has_zero_page(Range range) {
+  for (std::uint64_t page = range.start; page < range.end; page += page_bytes) {
+    const auto* word = reinterpret_cast<const std::uint64_t*>(page);
+    const auto* const end = word + page_bytes / sizeof *word;
+    while (word != end && *word == 0) ++word;
+    if (word == end) return true;
+  }
+  return false;
+}
+
+Order fill_order(RecordWriter::Onto onto) {
+  return onto == RecordWriter::Onto::zeros ? Order::fill : Order::refill;
 }
 
 }  // namespace
@@ -59,9 +76,8 @@ std::size_t RecordWriter::read_memory(std::byte* to, Range from) const {
 std::size_t RecordWriter::write_chunk(Range range, Onto onto) {
   std::byte* const header = room_for(sizeof(Record) + range.bytes());
   std::byte* const pages = header + sizeof(Record);
-  Record record{.order = onto == Onto::zeros ? Order::fill : Order::refill,
-                .start = range.start,
-                .bytes = read_memory(pages, range)};
+  Record record{
+      .order = fill_order(onto), .start = range.start, .bytes = read_memory(pages, range)};
   std::byte* kept_end = pages;
   for (std::size_t i = 0; i < record.bytes / page_bytes; ++i) {
     const std::byte* page = pages + i * page_bytes;
@@ -77,7 +93,22 @@ std::size_t RecordWriter::write_chunk(Range range, Onto onto) {
   return record.bytes;
 }
 
-Range RecordWriter::write_pages(Range range, Onto onto) {
+// One record with no copy of ours, if the range fills it and is plain to read. The advice fails for
+// a page that would fault.
+bool RecordWriter::write_in_place(Range range, Onto onto) {
+  auto* const pages = reinterpret_cast<void*>(range.start);
+  if (range.bytes() != fill_bytes_max || ::madvise(pages, range.bytes(), MADV_POPULATE_READ) != 0 ||
+      has_zero_page(range)) {
+    return false;
+  }
+  static_assert(Record::fill_pages_max == 64);
+  write(fill_order(onto), range, {.value = UINT64_MAX});
+  send(buffer_.data(), std::exchange(used_, 0), MSG_MORE);
+  send(pages, range.bytes(), 0);
+  return true;
+}
+
+Range RecordWriter::write_pages(Range range, Onto onto, Source source) {
   const auto buffer_start = reinterpret_cast<std::uint64_t>(buffer_.data());
   const Range buffer{buffer_start, buffer_start + buffer_.size()};
   for (report_progress(); !range.empty() && !failed(); report_progress()) {
@@ -85,6 +116,8 @@ Range RecordWriter::write_pages(Range range, Onto onto) {
     if (chunk.overlaps(buffer)) chunk.end = buffer.start;
     if (chunk.empty()) {
       range.start = buffer.end;
+    } else if (source == Source::still && write_in_place(chunk, onto)) {
+      range.start = chunk.end;
     } else if (const std::size_t bytes = write_chunk(chunk, onto)) {
       range.start += bytes;
     } else {
@@ -94,11 +127,13 @@ Range RecordWriter::write_pages(Range range, Onto onto) {
   return {};
 }
 
-bool RecordWriter::flush() {
-  if (!failed() && !send_all(stream_, buffer_.data(), used_)) error_ = errno;
-  image_bytes_ += std::exchange(used_, 0);
+bool RecordWriter::send(const void* data, std::size_t bytes, int flags) {
+  if (!failed() && !send_all(stream_, data, bytes, flags)) error_ = errno;
+  image_bytes_ += bytes;
   errno = error_;
   return !failed();
 }
+
+bool RecordWriter::flush() { return send(buffer_.data(), std::exchange(used_, 0), 0); }
 
 }  // namespace shoal::image

@@ -22,9 +22,12 @@ class RecordWriter {
     old_copy,  // anonymous memory
     file,
   };
-  // Any thread may unmap the pages meanwhile. Returns the part, from the first page that could not
-  // be read, that it has not written.
-  Range write_pages(Range range, Onto onto);
+  enum class Source {
+    changing,  // any thread may unmap the pages meanwhile, or any process cut their file short
+    still,
+  };
+  // Returns the part, from the first page that could not be read, that it has not written.
+  Range write_pages(Range range, Onto onto, Source source = Source::changing);
 
   // Sets errno on failure.
   bool flush();
@@ -37,6 +40,8 @@ class RecordWriter {
  private:
   std::byte* room_for(std::size_t bytes);
   std::size_t read_memory(std::byte* to, Range from) const;
+  bool send(const void* data, std::size_t bytes, int flags);
+  bool write_in_place(Range range, Onto onto);
   std::size_t write_chunk(Range range, Onto onto);
 
   int stream_;
