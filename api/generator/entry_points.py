@@ -83,6 +83,10 @@ def report(function: Function) -> str:
     return f"raise_error<{HEARERS[name]}>(c_{name}, code)"
 
 
+def is_hot(function: Function) -> bool:
+    return "hot" in function.flags and not function.name.endswith(("_c", "_init"))
+
+
 def entry_point(function: Function) -> str:
     prototype = function.prototype("P", defining=True)
     alias = ALIAS.format(name=function.name)
@@ -93,7 +97,7 @@ def entry_point(function: Function) -> str:
         body = textwrap.indent("\n".join([*convert(function), function.body + ";"]), "    ")
         return f"{prototype} {{\n  return tool::code_after([&] {{\n{body}\n  }});\n}}\n{alias}"
     return CHECKED_ENTRY.format(
-        prototype=prototype,
+        prototype=("[[gnu::flatten]] " if is_hot(function) else "") + prototype,
         name=function.name,
         statements=textwrap.indent("\n".join(statements(function)), "    "),
         report=report(function),

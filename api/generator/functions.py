@@ -10,7 +10,7 @@ from .table import Entry, read_table, split_list
 
 HEAD = re.compile(r"([^(]+)\((.*)\)([\w ]*?)(?: -> (.+))?")
 NAME = re.compile(r"(?:([\w+]+):)?(\w+)(?:=(\S+))?")
-FLAGS = {"large", "anytime", "ungated", "collective", "unopened", "tool"}
+FLAGS = {"large", "anytime", "ungated", "collective", "unopened", "tool", "hot"}
 
 
 @dataclass

@@ -5,11 +5,13 @@
 
 namespace shoal {
 
-// memcpy, without the call for the few bytes of a small message. With no bytes, the pointers may be
-// null.
-inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+inline constexpr std::size_t few_bytes_max = 32;
+
+// memcpy without a call, for at most few_bytes_max. With no bytes, the pointers may be null.
+inline void copy_few_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
   if (bytes > 16) {
-    std::memcpy(to, from, bytes);
+    std::memcpy(to, from, 16);
+    std::memcpy(to + bytes - 16, from + bytes - 16, 16);
   } else if (bytes >= 8) {
     std::memcpy(to, from, 8);
     std::memcpy(to + bytes - 8, from + bytes - 8, 8);
@@ -21,6 +23,12 @@ inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) 
     to[bytes / 2] = from[bytes / 2];
     to[bytes - 1] = from[bytes - 1];
   }
+}
+
+// The same for any number.
+inline void copy_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (bytes <= few_bytes_max) return copy_few_bytes(to, from, bytes);
+  std::memcpy(to, from, bytes);
 }
 
 }  // namespace shoal

@@ -2,7 +2,7 @@
 
 namespace shoal {
 
-const std::uint32_t protocol_number = 5;
+const std::uint32_t protocol_number = 6;
 
 std::string_view version() { return SHOAL_VERSION; }
 

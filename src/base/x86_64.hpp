@@ -18,6 +18,10 @@ inline std::uint64_t ticks() {
   return __builtin_ia32_rdtsc();
 }
 
+// For each turn of a loop that waits for another core's store. Without it the processor runs many
+// turns ahead, and has to undo them when the store comes.
+inline void relax() { _mm_pause(); }
+
 // Copies to memory, past the caches, and is ordered before later stores.
 inline void copy_past_caches(std::byte* to, const std::byte* from, std::size_t bytes) {
   constexpr std::size_t line = 64;

@@ -89,7 +89,8 @@ void check_count(Count count, const Datatype& type, const char* name);
 // Throws if data of this type cannot be at `base`.
 void check_address(const void* base, const Datatype& type, const char* name);
 // The type for to_buffer(), when anything about the buffer is unusual.
-const Datatype& check_buffer(const void* base, Count count, MPI_Datatype type, const char* name);
+[[gnu::noinline]] const Datatype& check_buffer(const void* base, Count count, MPI_Datatype type,
+                                               const char* name);
 
 [[gnu::always_inline]] inline Buffer to_buffer(const void* base, Count count, MPI_Datatype handle,
                                                const char* name) {

@@ -27,7 +27,8 @@ inline void* to_address(const void* base) {
   return to_buffer(to_address(base), count, type, name);
 }
 
-void check_operand(const void* base, Count count, const Datatype& type, const char* name);
+[[gnu::noinline]] void check_operand(const void* base, Count count, const Datatype& type,
+                                     const char* name);
 
 inline void* to_operand(const void* base, Count count, const Datatype& type, bool matters,
                         const char* name) {

@@ -2,6 +2,7 @@
 // at a sequence.
 #include <algorithm>
 
+#include "base/copier.hpp"
 #include "datatype/block_copy.hpp"
 #include "datatype/definition.hpp"
 
@@ -158,10 +159,8 @@ void unpack(const Buffer& to, Count offset, const std::byte* from, Count bytes) 
 void copy(const Buffer& to, const Buffer& from) {
   const Count bytes = from.bytes();
   if (bytes == 0) return;
-  if (to.is_contiguous() && from.is_contiguous()) {
-    std::memmove(to.first_byte(), from.first_byte(), static_cast<std::size_t>(bytes));
-    return;
-  }
+  if (to.is_contiguous() && from.is_contiguous())
+    return move_many_bytes(to.first_byte(), from.first_byte(), static_cast<std::size_t>(bytes));
   if (to.is_contiguous()) return pack(from, 0, to.first_byte(), bytes);
   if (from.is_contiguous()) return unpack(to, 0, from.first_byte(), bytes);
   alignas(64) std::byte staging[staging_bytes];

@@ -240,11 +240,13 @@ void Connector::drop_calls(Peer& peer, const Call* kept) {
 }
 
 void Connector::on_established(Peer& peer, std::unique_ptr<transport::Channel> channel) {
-  peer.link.channel = std::move(channel);
+  peer.link.set_channel(std::move(channel));
   peer.link.state = State::attached;
   peer.out.frames = peer.in.frames = 0;
-  peer.link.shared_attachment = peer.link.channel->shares_memory() ? ++attachments_ : 0;
+  peer.link.shared_attachment = peer.link.rings ? ++attachments_ : 0;
   core_.flow.open_account(peer);
+  core_.waiter.expect_long_waits(false);
+  core_.waiter.show_core(peer);
   core_.sender.schedule(peer);
   if (held_) detach(peer);
 }
@@ -372,7 +374,8 @@ bool Connector::close_if_finished(Peer& peer) {
   }
   peer.out.clear_channel = nullptr;
   link.fault = link.channel->fault();
-  link.channel.reset();
+  link.set_channel(nullptr);
+  core_.waiter.expect_long_waits(!link.farewell);
   if (held_) core_.serve_by(core_.surroundings.now());
   link.marker_written = link.marker_read = link.shut_down = link.input_ended = false;
   if (!markers_passed) {
@@ -419,7 +422,7 @@ void Connector::part_with(Peer& peer, State fate) {
   drop_calls(peer, nullptr);
   unsettled_.remove(peer);
   peer.link.state = fate;
-  peer.link.channel.reset();
+  peer.link.set_channel(nullptr);
   core_.sender.abandon(peer);
   core_.receiver.abandon(peer);
   core_.flow.close_account(peer);

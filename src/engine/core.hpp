@@ -2,6 +2,7 @@
 // of it. The MPI layer sees it only through Engine.
 #pragma once
 
+#include <cassert>
 #include <memory>
 #include <unordered_map>
 
@@ -68,17 +69,50 @@ class Core {
   bool start_minding();
   void stop_minding();
 
+  // For the short cuts. They leave it to the long way to tell the tap, and the control thread.
+  bool is_watched() const { return minded_ || tap; }
+  // With no transfer under way nothing is urgent, and the other channels get their turn soon
+  // enough.
+  bool is_quiet() const {
+    return transfers_under_way_ == receiver.standing_receives() && finished_.empty() &&
+           !is_watched() && !sender.has_work() && network.burst() != transport::Burst::holding;
+  }
+  bool may_skip_progress() {
+    constexpr std::uint32_t calls_per_round = 32;
+    return is_quiet() && waiter.count_activity() % calls_per_round != 0;
+  }
+
   control::Standing standing();
   Gate& gate() { return gate_; }
 
   // For the parts.
+  void begin(Transfer& transfer) {
+    ++transfers_under_way_;
+    transfer.observer = nullptr;
+    transfer.offset = 0;
+  }
   void finish(Transfer& transfer) {
+    assert(transfers_under_way_ > 0);
+    --transfers_under_way_;
     if (transfer.observer) {
       transfer.stage = Transfer::Stage::finishing;
       finished_.push_back(transfer);
     } else {
       transfer.stage = Transfer::Stage::done;
     }
+  }
+  void count_frame(Peer& from, const Frame& frame) {
+    ++from.in.frames;
+    if (frame.credit_units == 0) return;
+    from.out.credit_bytes += frame.credit_units * credit_unit_bytes;
+    if (!from.out.queued.empty()) sender.schedule(from);
+  }
+  // For one that went straight to its receive.
+  void count_whole_message(Peer& from, const Frame& frame) {
+    count_frame(from, frame);
+    from.account.matched_lately = true;
+    flow.spend(from, cost_of(frame.bytes));
+    flow.top_up(from);
   }
   // After a call that may have queued frames outside a round of progress.
   void write_soon() {
@@ -140,6 +174,7 @@ class Core {
   List<Transfer> finished_;
   bool minded_ = false;
   bool flush_due_ = false;
+  Count transfers_under_way_ = 0;
   Instant alarm_ = Instant::max();
   Instant valve_check_;
   std::uint32_t activity_at_valve_check_ = 0;

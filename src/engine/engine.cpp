@@ -51,18 +51,20 @@ bool Engine::is_busy_with(Peer& peer, ContextId send_context, ContextId receive_
   return core_.receiver.is_receiving(peer, receive_context);
 }
 
-bool Engine::try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffer) {
-  return core_.sender.try_send(to, envelope, buffer);
-}
-
 void Engine::send(Transfer& transfer, Peer& to, Envelope envelope, const datatype::Buffer& buffer,
                   SendMode mode) {
   core_.sender.send(transfer, to, envelope, buffer, mode);
 }
 
-void Engine::receive(Transfer& transfer, Peer* from, Envelope envelope,
-                     const datatype::Buffer& buffer) {
-  core_.receiver.receive(transfer, from, envelope, buffer);
+void Engine::start_receive(Transfer& transfer) { core_.receiver.receive(transfer); }
+
+void Engine::receive_into(Transfer& transfer, Peer& from, Envelope envelope, Sink& sink,
+                          Count bytes) {
+  transfer.peer = &from;
+  transfer.envelope = envelope;
+  transfer.buffer = datatype::plain_bytes(nullptr, bytes);
+  transfer.sink = &sink;
+  start_receive(transfer);
 }
 
 void Engine::cancel(Transfer& transfer) {

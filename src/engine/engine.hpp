@@ -80,11 +80,41 @@ class Engine {
 
   // Sends at once and needs no transfer, if the message is small and nothing stands in the way.
   // If not, it does nothing and returns false.
-  bool try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffer);
+  static bool try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffer) {
+    return buffer.is_contiguous() && try_send(to, envelope.context, envelope.source, envelope.tag,
+                                              buffer.first_byte(), buffer.bytes());
+  }
+  // The same for a receive, if its message is the next in a ring and is there whole, or will be in
+  // a microsecond or two. It keeps the gate.
+  static bool try_receive(Peer& from, Envelope envelope, const datatype::Buffer& buffer,
+                          Status& status) {
+    return buffer.is_contiguous() &&
+           describe(try_receive(from, envelope.context, envelope.source, envelope.tag,
+                                buffer.first_byte(), buffer.bytes()),
+                    envelope, status);
+  }
+  // For ranks that share cores, and are to hear from each of these peers. It yields a few times
+  // until all have written, and says whether they have. If so, try_take() may stand for
+  // try_receive() for as long as the gate is kept.
+  bool await_input(std::span<Peer* const> peers);
+  static bool try_take(Peer& from, Envelope envelope, const datatype::Buffer& buffer,
+                       Status& status) {
+    return buffer.is_contiguous() &&
+           describe(try_take(from, envelope.context, envelope.source, envelope.tag,
+                             buffer.first_byte(), buffer.bytes()),
+                    envelope, status);
+  }
   void send(Transfer& transfer, Peer& to, Envelope envelope, const datatype::Buffer& buffer,
             SendMode mode = SendMode::standard);
   // `from` is null if and only if the source is any_source.
-  void receive(Transfer& transfer, Peer* from, Envelope envelope, const datatype::Buffer& buffer);
+  void receive(Transfer& transfer, Peer* from, Envelope envelope, const datatype::Buffer& buffer) {
+    transfer.peer = from;
+    transfer.envelope = envelope;
+    transfer.buffer = buffer;
+    transfer.sink = nullptr;
+    start_receive(transfer);
+  }
+  void receive_into(Transfer& transfer, Peer& from, Envelope envelope, Sink& sink, Count bytes);
   // The transfer then ends with no help from the peer's program, with `cancelled` set or not.
   void cancel(Transfer& transfer);
 
@@ -158,6 +188,25 @@ class Engine {
   void defer(ProgramTask& task);
 
  private:
+  struct Taken {
+    Count bytes = -1;
+    int tag = 0;
+  };
+
+  // All their arguments fit in registers. One that is read back from the stack in other pieces than
+  // it was written in waits for the stores before it, and so for the last message's cache miss.
+  static bool try_send(Peer& to, ContextId context, int source, int tag, const std::byte* data,
+                       Count bytes);
+  static Taken try_receive(Peer& from, ContextId context, int source, int tag, std::byte* room,
+                           Count room_bytes);
+  void start_receive(Transfer& transfer);
+  static Taken try_take(Peer& from, ContextId context, int source, int tag, std::byte* room,
+                        Count room_bytes);
+  static bool describe(Taken taken, Envelope envelope, Status& status) {
+    if (taken.bytes >= 0) status = {envelope.source, taken.tag, taken.bytes};
+    return taken.bytes >= 0;
+  }
+
   void wait_step(Lull& lull);
   void flush_burst();
   Peer& find_peer(ProcessId id);

@@ -22,11 +22,14 @@ class FlowControl {
   // The channel has closed, and with it the credit in both directions.
   void void_credit(Peer& peer);
 
-  // An eager message has arrived.
+  // An eager message has begun to arrive.
   void spend(Peer& peer, Count cost) {
     peer.account.credit_bytes -= cost;
     committed_bytes_ -= cost;
-    if (peer.account.credit_bytes <= peer.account.credit_bytes_wanted / 2) feed(peer);
+  }
+  // It is all there. Credit that was granted earlier would go alone, and not ride on the answer.
+  void top_up(Peer& peer) {
+    if (peer.account.credit_bytes * 2 <= peer.account.credit_bytes_wanted) feed(peer);
   }
   void store(Peer& peer, Count cost) {
     peer.account.stored_bytes += cost;
@@ -56,7 +59,7 @@ class FlowControl {
   Count committed_bytes() const { return committed_bytes_; }
 
  private:
-  bool feed(Peer& peer);
+  [[gnu::noinline]] bool feed(Peer& peer);
   bool feed_each_hungry();
   bool within_budget(const Peer& peer) const;
   Count credit_bytes_most() const;

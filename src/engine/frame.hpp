@@ -41,6 +41,11 @@ struct Frame {
 #pragma pack(pop)
 static_assert(sizeof(Frame) == transport::head_bytes);
 
+// The head that a ring's writer has made there. A copy would be read back slower than the ring.
+inline const Frame& frame_at(const std::byte* head) {
+  return *reinterpret_cast<const Frame*>(head);
+}
+
 inline constexpr Count credit_unit_bytes = 64;
 // What a stored message costs beside its payload.
 inline constexpr Count message_overhead_bytes = 192;

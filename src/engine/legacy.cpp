@@ -96,6 +96,8 @@ void Receiver::inherit(std::string_view& row) {
       fetch.offset = std::ssize(record.payload);
       record.payload.copy(reinterpret_cast<char*>(fetch.payload.data), record.payload.size());
       if (fetch.offset == fetch.end) {
+        fetch.observer = nullptr;
+        core_.finish(fetch);
         transfer_done(fetch);
       } else {
         from.in.pulling.push_back(fetch);

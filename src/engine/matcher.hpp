@@ -37,11 +37,14 @@ class PostedReceives {
 
   // Removes and returns the oldest receive that matches, if any.
   Transfer* take(Envelope message) {
-    if (indexed_.empty()) {
-      if (recent_.empty()) return nullptr;
-      if (matches(recent_.front().envelope, message)) return &recent_.pop_front();
-    }
-    return search(message);
+    if (first_if_matching(message)) return &recent_.pop_front();
+    return empty() ? nullptr : search(message);
+  }
+  // It, if it is the oldest of all and in no index, so that it may simply be unlinked. Else null.
+  Transfer* first_if_matching(Envelope message) const {
+    const bool found =
+        indexed_.empty() && !recent_.empty() && matches(recent_.front().envelope, message);
+    return found ? &recent_.front() : nullptr;
   }
 
   void remove(Transfer& receive);

@@ -50,6 +50,7 @@ void News::add(Item item) {
   if (!listener) return;
   items_.push_back(std::move(item));
   if (!bell_.done()) return;
+  core_.begin(bell_);
   bell_.observer = this;
   core_.finish(bell_);
 }

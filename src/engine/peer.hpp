@@ -81,10 +81,15 @@ struct Link {
   };
 
   bool is_gone() const { return state >= State::finalized; }
+  void set_channel(std::unique_ptr<transport::Channel> next) {
+    rings = next ? next->as_rings() : nullptr;
+    channel = std::move(next);
+  }
 
   State state = State::idle;
   std::unique_ptr<transport::Channel> channel;
-  std::uint64_t shared_attachment = 0;  // see Engine::shared_attachment()
+  transport::shm::Channel* rings = nullptr;  // `channel`, if that is in shared memory
+  std::uint64_t shared_attachment = 0;       // see Engine::shared_attachment()
   bool marker_written = false;
   bool marker_read = false;
   bool farewell = false;  // either marker was one
@@ -120,6 +125,7 @@ struct Peer final : transport::Reader,
   Peer(Core& owner, ProcessId process) : core(owner), id(process) {}
 
   bool consume(transport::Bytes piece) override;
+  bool consume_frame(const std::byte* head, transport::Bytes body) override;
   bool expects_input() override;
   transport::Room destination() override;
   void placed(std::size_t bytes) override;

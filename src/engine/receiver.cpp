@@ -4,7 +4,6 @@
 #include <cassert>
 
 #include "base/bytes.hpp"
-#include "base/x86_64.hpp"
 #include "engine/core.hpp"
 
 namespace shoal::engine {
@@ -14,14 +13,11 @@ namespace {
 using Stage = Transfer::Stage;
 
 constexpr std::size_t spare_messages_max = 1024;
-// A message this long would take most of a core's share of the cache, and push the ring out of it.
+// The buffer of a shorter message may well be in a cache, and is best left there.
 constexpr Count uncached_bytes_least = 3 << 20;
 
-void prepare(Transfer& receive, const datatype::Buffer& buffer) {
-  receive.observer = nullptr;
-  receive.buffer = buffer;
-  receive.offset = 0;
-}
+// Whether the payload goes to one stretch of memory.
+bool is_plain(const Transfer& receive) { return !receive.sink && receive.buffer.is_contiguous(); }
 
 void describe_match(Transfer& receive, Envelope envelope, Count bytes) {
   const Count capacity = receive.buffer.bytes();
@@ -31,23 +27,34 @@ void describe_match(Transfer& receive, Envelope envelope, Count bytes) {
                     bytes > capacity ? ErrorClass::truncate : ErrorClass::success};
 }
 
+}  // namespace
+
+inline void Receiver::prepare(Transfer& receive, const datatype::Buffer& buffer) {
+  core_.begin(receive);
+  receive.buffer = buffer;
+  receive.sink = nullptr;
+}
+
 // Takes the message's next `bytes`, and drops what does not fit.
-void fill(Transfer& receive, const std::byte* data, Count bytes) {
+inline void Receiver::fill(Transfer& receive, const std::byte* data, Count bytes) {
   const Count kept = std::min(bytes, receive.end - receive.offset);
   if (kept <= 0) return;
-  if (!receive.buffer.is_contiguous()) {
+  if (receive.sink) {
+    receive.sink->take({data, std::size_t(kept)});
+  } else if (!receive.buffer.is_contiguous()) {
     datatype::unpack(receive.buffer, receive.offset, data, kept);
   } else if (receive.end < uncached_bytes_least) [[likely]] {
     copy_bytes(receive.buffer.first_byte() + receive.offset, data, kept);
   } else {
-    machine::copy_past_caches(receive.buffer.first_byte() + receive.offset, data, kept);
+    copier_.copy(receive.buffer.first_byte() + receive.offset, data, kept);
   }
   receive.offset += kept;
 }
 
-}  // namespace
-
 bool Peer::consume(transport::Bytes piece) { return core.receiver.consume(*this, piece); }
+[[gnu::flatten, gnu::hot]] bool Peer::consume_frame(const std::byte* head, transport::Bytes body) {
+  return core.receiver.consume_frame(*this, head, body);
+}
 bool Peer::expects_input() { return core.receiver.expects_input(*this); }
 transport::Room Peer::destination() { return core.receiver.destination(*this); }
 void Peer::placed(std::size_t bytes) { core.receiver.placed(*this, static_cast<Count>(bytes)); }
@@ -68,12 +75,10 @@ Receiver::~Receiver() {
 
 // The program's side.
 
-void Receiver::receive(Transfer& transfer, Peer* from, Envelope envelope,
-                       const datatype::Buffer& buffer) {
-  prepare(transfer, buffer);
-  transfer.envelope = envelope;
-  transfer.peer = from;
-  if (Message* message = unmatched_.find(envelope)) {
+void Receiver::receive(Transfer& transfer) {
+  core_.begin(transfer);
+  Peer* const from = transfer.peer;
+  if (Message* message = unmatched_.empty() ? nullptr : unmatched_.find(transfer.envelope)) {
     unmatched_.remove(*message);
     deliver(transfer, *message);
     return core_.write_soon();
@@ -131,6 +136,7 @@ void Receiver::receive_claimed(Transfer& transfer, Message& message,
 
 void Receiver::count_posted(const Transfer& receive, int change) {
   (receive.peer ? receive.peer->in.posted_receives : wildcard_receives_) += change;
+  if (receive.standing) standing_receives_ += change;
 }
 
 inline Transfer* Receiver::take_posted(Peer& from, Envelope envelope) {
@@ -361,6 +367,7 @@ void Receiver::refuse(Message& message) {
 
 inline void Receiver::end_frame(Peer& from) {
   Inbox& in = from.in;
+  core_.flow.top_up(from);
   if (Transfer* receive = std::exchange(in.target, nullptr)) {
     if (receive->offset < receive->end) return;
     in.pulling.remove(*receive);
@@ -400,11 +407,7 @@ inline void Receiver::on_eager(Peer& from, const Frame& frame) {
 }
 
 inline void Receiver::on_frame(Peer& from, const Frame& frame) {
-  ++from.in.frames;
-  if (frame.credit_units != 0) {
-    from.out.credit_bytes += frame.credit_units * credit_unit_bytes;
-    if (!from.out.queued.empty()) core_.sender.schedule(from);
-  }
+  core_.count_frame(from, frame);
   if (frame.kind == FrameKind::eager) [[likely]]
     return on_eager(from, frame);
   on_control_frame(from, frame);
@@ -504,10 +507,28 @@ bool Receiver::consume(Peer& from, transport::Bytes piece) {
   return !receives_waited || in.body_left > 0 || !posted_.empty();
 }
 
+// Most often it is a whole message for the oldest receive.
+bool Receiver::consume_frame(Peer& from, const std::byte* head, transport::Bytes body) {
+  const Frame& frame = frame_at(head);
+  Transfer* const receive = posted_.first_if_matching(frame.envelope);
+  if (!receive || !is_whole_message(from, frame, body) || core_.tap || !is_plain(*receive) ||
+      frame.bytes > receive->buffer.bytes()) [[unlikely]] {
+    return from.Reader::consume_frame(head, body);
+  }
+  std::byte* const room = receive->buffer.first_byte();
+  receive->unlink();
+  count_posted(*receive, -1);
+  receive->status = {frame.envelope.source, frame.envelope.tag, frame.bytes};
+  core_.finish(*receive);
+  core_.count_whole_message(from, frame);
+  copy_bytes(room, body.data(), body.size());
+  return !posted_.empty();
+}
+
 // A send that is not done waits for a pull or for credit, or for a peer that is itself writing.
 bool Receiver::expects_input(const Peer& from) const {
-  return from.in.posted_receives > 0 || wildcard_receives_ > 0 || probing_ ||
-         !from.in.pulling.empty() || from.out.announced_count > 0 || !from.out.clear_channel;
+  return has_receives_for(from) || probing_ || !from.in.pulling.empty() ||
+         from.out.announced_count > 0 || !from.out.clear_channel;
 }
 
 transport::Room Receiver::destination(Peer& from) {
@@ -515,7 +536,7 @@ transport::Room Receiver::destination(Peer& from) {
   if (in.unmatched) {
     return {in.unmatched->payload + in.unmatched->bytes - in.body_left, std::size_t(in.body_left)};
   }
-  if (!in.target || !in.target->buffer.is_contiguous()) return {};
+  if (!in.target || !is_plain(*in.target)) return {};
   const Transfer& receive = *in.target;
   return {receive.buffer.first_byte() + receive.offset,
           std::size_t(std::min(in.body_left, receive.end - receive.offset))};

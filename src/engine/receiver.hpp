@@ -5,6 +5,7 @@
 #include <map>
 #include <optional>
 
+#include "base/copier.hpp"
 #include "engine/matcher.hpp"
 #include "engine/peer.hpp"
 #include "engine/receive_pool.hpp"
@@ -25,7 +26,8 @@ class Receiver final : Observer {
   Receiver(const Receiver&) = delete;
   ~Receiver();
 
-  void receive(Transfer& transfer, Peer* from, Envelope envelope, const datatype::Buffer& buffer);
+  // Its peer, envelope, buffer and sink are set.
+  void receive(Transfer& transfer);
   void cancel(Transfer& transfer);
   std::optional<Status> probe(Peer* from, Envelope envelope);
   Message& claim(Envelope envelope);
@@ -36,8 +38,19 @@ class Receiver final : Observer {
   void doubt_wildcards(ContextId context, bool in_doubt);
   void close(ContextRange contexts);
 
+  // Whether a new receive from that peer would be offered its next message.
+  bool is_first_in_line(const Peer& from) const {
+    return !has_receives_for(from) && from.in.messages == 0;
+  }
+  // Whether `body` is all of an eager message, for which the peer had credit.
+  static bool is_whole_message(const Peer& from, const Frame& frame, transport::Bytes body) {
+    return frame.kind == FrameKind::eager && frame.bytes == std::ssize(body) &&
+           cost_of(frame.bytes) <= from.account.credit_bytes;
+  }
+
   // The peer's Reader.
-  bool consume(Peer& from, transport::Bytes piece);
+  [[gnu::noinline]] bool consume(Peer& from, transport::Bytes piece);
+  bool consume_frame(Peer& from, const std::byte* head, transport::Bytes body);
   bool expects_input(const Peer& from) const;
   transport::Room destination(Peer& from);
   void placed(Peer& from, Count bytes);
@@ -59,6 +72,7 @@ class Receiver final : Observer {
   void on_stalled(Peer& from);
   Count message_count() const { return message_count_; }
   std::uint32_t wildcard_receives() const { return wildcard_receives_; }
+  std::uint32_t standing_receives() const { return standing_receives_; }
   template <class Action>
   void for_each_posted(Action action) {
     posted_.for_each(action);
@@ -80,6 +94,11 @@ class Receiver final : Observer {
   void transfer_done(Transfer& transfer) override;
 
   Transfer* take_posted(Peer& from, Envelope envelope);
+  void prepare(Transfer& receive, const datatype::Buffer& buffer);
+  void fill(Transfer& receive, const std::byte* data, Count bytes);
+  bool has_receives_for(const Peer& from) const {
+    return from.in.posted_receives > 0 || wildcard_receives_ > standing_receives_;
+  }
   void count_posted(const Transfer& receive, int change);
   void deliver(Transfer& receive, Message& message);
   void pull(Transfer& receive, Peer& from, std::uint32_t ticket);
@@ -96,6 +115,7 @@ class Receiver final : Observer {
   PostedReceives posted_;
   UnmatchedMessages unmatched_;
   ReceivePool pool_;
+  Copier copier_;
   List<Peer, Stalled> stalled_;
   List<Message, Arrival> claimed_;
   List<Message, Arrival> spare_;
@@ -103,6 +123,7 @@ class Receiver final : Observer {
   Count message_count_ = 0;
   std::size_t spare_count_ = 0;
   std::uint32_t wildcard_receives_ = 0;
+  std::uint32_t standing_receives_ = 0;  // among those
   bool probing_ = false;  // a probe has found nothing, and none has found anything since
   Envelope probed_;
 };

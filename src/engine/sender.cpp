@@ -8,21 +8,16 @@ namespace shoal::engine {
 
 constexpr std::size_t tickets_kept_max = 1 << 16;
 
-bool Sender::try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffer) {
-  const Count bytes = buffer.bytes();
+bool Sender::try_send(Peer& to, Envelope envelope, transport::Bytes payload) {
+  const Count bytes = std::ssize(payload);
   transport::Channel* channel = to.out.clear_channel;
-  if (!channel || bytes > core_.whole_frame_bytes_max || !buffer.is_contiguous()) return false;
-  const Count cost = cost_of(bytes);
-  if (cost > to.out.credit_bytes || core_.tap) return false;
+  const Count most = to.link.rings ? core_.tuning.eager_bytes_max : core_.whole_frame_bytes_max;
+  if (!channel || bytes > most) return false;
+  if (cost_of(bytes) > to.out.credit_bytes || core_.tap) return false;
 
-  const Frame frame{.kind = FrameKind::eager,
-                    .credit_units = to.account.units_owed,
-                    .envelope = envelope,
-                    .bytes = bytes};
-  if (!channel->write_whole(&frame, {buffer.first_byte(), std::size_t(bytes)})) return false;
-  ++to.out.frames;
-  to.account.units_owed = 0;
-  to.out.credit_bytes -= cost;
+  const Frame frame = eager_frame(to, envelope, bytes);
+  if (!channel->write_whole(&frame, payload)) return false;
+  count_eager_frame(to, bytes);
   core_.after_queueing();
   return true;
 }
@@ -30,14 +25,13 @@ bool Sender::try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffe
 void Sender::send(Transfer& transfer, Peer& to, Envelope envelope, const datatype::Buffer& buffer,
                   SendMode mode) {
   transfer.status = {.bytes = buffer.bytes()};
-  transfer.observer = nullptr;
+  core_.begin(transfer);
   transfer.buffer = buffer;
   transfer.envelope = envelope;
   transfer.stage = Transfer::Stage::queued;
   transfer.mode = mode;
   transfer.cancel_asked = false;
   transfer.peer = &to;
-  transfer.offset = 0;
   transfer.end = transfer.status.bytes;
   if (to.link.is_gone()) return end_unreceived(transfer);
   to.out.queued.push_back(transfer);

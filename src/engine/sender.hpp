@@ -15,7 +15,21 @@ class Sender {
  public:
   explicit Sender(Core& core) : core_(core) {}
 
-  bool try_send(Peer& to, Envelope envelope, const datatype::Buffer& buffer);
+  [[gnu::noinline]] bool try_send(Peer& to, Envelope envelope, transport::Bytes payload);
+  // For a message that is written whole: its head, and what follows the writing.
+  static Frame eager_frame(const Peer& to, Envelope envelope, Count bytes) {
+    return {.kind = FrameKind::eager,
+            .credit_units = to.account.units_owed,
+            .envelope = envelope,
+            .bytes = bytes};
+  }
+  static void count_eager_frame(Peer& to, Count bytes) {
+    ++to.out.frames;
+    to.account.units_owed = 0;
+    List<Peer, Owed>::remove(to);
+    to.out.credit_bytes -= cost_of(bytes);
+  }
+
   void send(Transfer& transfer, Peer& to, Envelope envelope, const datatype::Buffer& buffer,
             SendMode mode);
   void cancel(Transfer& transfer);
@@ -30,7 +44,7 @@ class Sender {
   void on_widen(Peer& from);
 
   // Has the next write_backlog() look at the peer.
-  void schedule(Peer& peer);
+  [[gnu::noinline]] void schedule(Peer& peer);
   // Writes to the peer as far as its channel takes it. Says whether anything went.
   bool write(Peer& peer);
   bool write_backlog() { return !backlog_.empty() && write_each_backlogged(); }

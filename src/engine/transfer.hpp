@@ -67,6 +67,16 @@ class Observer {
   ~Observer() = default;
 };
 
+// Takes a receive's payload where it lies, to spare a copy. It runs as an Observer does.
+class Sink {
+ public:
+  // The pieces come in order, and may be cut anywhere.
+  virtual void take(std::span<const std::byte> piece) = 0;
+
+ protected:
+  ~Sink() = default;
+};
+
 // The caller owns it: on its stack, or inside a request. Until done(), the transfer, its buffer and
 // the buffer's datatype must stay where they are. It can then be started again.
 class Transfer : public ListNode<> {
@@ -76,6 +86,9 @@ class Transfer : public ListNode<> {
   Status status;
   // Starting a transfer clears this. Set it afterwards, if the transfer is not done by then.
   Observer* observer = nullptr;
+  // For a receive from any_source that is always posted, in a context of its own. The engine does
+  // not take it as a sign that anything is about to come.
+  bool standing = false;
 
   // The rest is the engine's.
   enum class Stage : std::uint8_t { done, queued, announced, posted, streaming, finishing };
@@ -85,6 +98,7 @@ class Transfer : public ListNode<> {
   SendMode mode = SendMode::standard;
   bool cancel_asked = false;
   Peer* peer = nullptr;
+  Sink* sink = nullptr;  // if so, `buffer` only gives the length
   Count offset = 0;
   Count end = 0;
   std::uint64_t number = 0;  // a send's ticket, or a receive's place in the order of posting

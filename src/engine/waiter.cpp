@@ -6,8 +6,10 @@
 
 #include "base/futex.hpp"
 #include "base/limits.hpp"
+#include "base/x86_64.hpp"
 #include "engine/core.hpp"
 #include "engine/gate.hpp"
+#include "transport/shm/channel.hpp"
 
 namespace shoal::engine {
 namespace {
@@ -51,7 +53,7 @@ bool Waiter::or_end_job(Work work) try {
 }
 
 inline bool Waiter::make_progress(Effort effort) {
-  activity_.store(activity() + 1, std::memory_order_relaxed);
+  count_activity();
   if (core_.is_minded() && !has_sleepers_) [[unlikely]]
     core_.stop_minding();
   bool happened = or_end_job([&] { return core_.progress(effort); });
@@ -70,13 +72,11 @@ void Waiter::give_way() {
   if (empty_polls_ == 0) return;
   if (hearing_) [[unlikely]]
     hearing_->testify(nullptr);
-  const bool shares_core = crowding_ != Crowding::none || yielding_threads_ > 0;
-  if (shares_core || gate_.contended() || empty_polls_ % empty_polls_per_yield == 0) yield();
+  if (!may_spin() || gate_.contended() || empty_polls_ % empty_polls_per_yield == 0) yield();
 }
 
 void Waiter::wait_step(Lull& lull) {
-  const bool spinning =
-      lull.spins < done_spinning && crowding_ == Crowding::none && yielding_threads_ == 0;
+  const bool spinning = lull.spins < done_spinning && may_spin();
   const Effort effort = lull.thorough ? Effort::thorough
                         : spinning    ? Effort::glance
                                       : Effort::expected;
@@ -88,12 +88,12 @@ void Waiter::wait_step(Lull& lull) {
   }
   if (gate_.contended()) [[unlikely]]
     return yield();
-  if (spinning && ++lull.spins % spins_per_clock_reading != 0) return;
+  if (spinning && ++lull.spins % spins_per_clock_reading != 0) return machine::relax();
   if (hearing_ && hearing_->testify(&lull)) return;
 
   const Instant now = Clock::now();
   if (lull.since == Instant{}) lull.since = now;
-  const Patience patience = patience_of(crowding_);
+  const Patience patience = patience_of(now < long_waits_until_ ? Crowding::throttled : crowding_);
   if (spinning && now - lull.since < patience.spinning) return;
   lull.spins = done_spinning;
   lull.thorough |= now - lull.since >= patience.choosing;
@@ -109,6 +109,20 @@ void Waiter::yield() {
     ::sched_yield();
   }
   --yielding_threads_;
+  if (crowding_ != Crowding::crowded) return;
+  const int core = ::sched_getcpu();
+  if (core == std::exchange(core_shown_, core)) return;
+  core_.for_each_peer([&](Peer& peer) { show_core(peer); });
+}
+
+void Waiter::show_core(Peer& peer) const {
+  if (peer.link.rings) peer.link.rings->show_core(core_shown_);
+}
+
+bool Waiter::is_on_other_core(const Peer& peer) const {
+  if (crowding_ != Crowding::crowded || !peer.link.rings) return false;
+  const int core = peer.link.rings->other_sides_core();
+  return core >= 0 && core != core_shown_;
 }
 
 bool Waiter::prepare_to_sleep() {

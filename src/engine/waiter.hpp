@@ -34,10 +34,23 @@ class Waiter {
   Waiter(Core& core, Gate& gate, Crowding crowding);
 
   void set_crowding(Crowding crowding) { crowding_ = crowding; }
+  // A peer that has detached is likely being moved or saved, which takes long and needs the cores.
+  void expect_long_waits(bool expected) {
+    long_waits_until_ = expected ? Clock::now() + std::chrono::milliseconds(100) : Instant{};
+  }
+
+  // How often a receive may look at its own ring alone, before it waits in the usual way.
+  int spins_on_one_ring() const { return may_spin() ? 128 : 0; }
+
+  // Ranks that share cores tell each other which they are on.
+  void show_core(Peer& peer) const;
+  bool is_on_other_core(const Peer& peer) const;
 
   void advance();
   void give_way();
   void wait_step(Lull& lull);
+  // Lets go of the gate meanwhile.
+  void yield();
 
   // Hands the engine to the control thread, unless there is progress to make. If it returns true,
   // the thread is to sleep for as long as has_sleepers().
@@ -56,12 +69,17 @@ class Waiter {
 
   // Rises while the program waits or polls. It may be read without the gate.
   std::uint32_t activity() const { return activity_.load(std::memory_order_relaxed); }
+  std::uint32_t count_activity() {
+    const std::uint32_t count = activity() + 1;
+    activity_.store(count, std::memory_order_relaxed);
+    return count;
+  }
 
  private:
+  bool may_spin() const { return crowding_ == Crowding::none && yielding_threads_ == 0; }
   template <class Work>
   bool or_end_job(Work work);
   bool make_progress(transport::Effort effort);
-  void yield();
   void sleep(const Lull& lull);
   void wake();
   void rouse();
@@ -69,6 +87,8 @@ class Waiter {
   Core& core_;
   Gate& gate_;
   Crowding crowding_;
+  Instant long_waits_until_;
+  int core_shown_ = -1;
   std::atomic<std::uint32_t> activity_ = 0;
   std::atomic<std::uint32_t> rousings_ = 0;  // the futex that sleepers wait on
   std::uint32_t wakings_ = 0;

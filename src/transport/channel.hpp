@@ -14,6 +14,10 @@
 
 namespace shoal::transport {
 
+namespace shm {
+class Channel;
+}
+
 using Bytes = std::span<const std::byte>;
 using Room = std::span<std::byte>;
 
@@ -25,6 +29,11 @@ class Reader {
  public:
   // Returns false if the rest can just as well wait for the next poll.
   virtual bool consume(Bytes piece) = 0;
+  // The same, from a channel that knows where frames begin. `body` may be only the first part.
+  virtual bool consume_frame(const std::byte* head, Bytes body) {
+    const bool more = consume({head, head_bytes});
+    return body.empty() ? more : consume(body);
+  }
   // If not, the next frame would only be copied aside, and had better wait where it is.
   virtual bool expects_input() = 0;
   // Where the next bytes belong, if that is known, so that they need not be staged.
@@ -44,7 +53,7 @@ class Channel {
 
   virtual ~Channel() = default;
 
-  // Takes the whole frame, or nothing.
+  // Takes the whole frame, or nothing. Only rings take a longer body than the size above.
   virtual bool write_whole(const void* head, Bytes body) = 0;
   // Takes `head` (null in the middle of a frame) and says how much of `body` it took too. With no
   // value, it took nothing. The rest must stay where it is, and be offered again.
@@ -58,8 +67,8 @@ class Channel {
   virtual void alert() = 0;
   // Ends the outgoing stream, after all that was written.
   virtual void shut_down() = 0;
-  // Whether the other side is on this host, and memory may be shared with it.
-  virtual bool shares_memory() const { return false; }
+  // Null unless the other side is on this host, and memory may be shared with it.
+  virtual shm::Channel* as_rings() { return nullptr; }
   // Why its input ended, if that was not the other side's doing.
   virtual std::string fault() const { return {}; }
 };

@@ -169,7 +169,7 @@ bool Program::try_step(const Step& step) {
     case Action::send: {
       engine::Peer& to = peer(exchange.to);
       if (exchange.mode != engine::SendMode::standard ||
-          !engine_.try_send(to, exchange.sent, send.buffer)) {
+          !engine::Engine::try_send(to, exchange.sent, send.buffer)) {
         engine_.send(send.transfer, to, exchange.sent, send.buffer, exchange.mode);
       }
       return true;

@@ -18,9 +18,9 @@ namespace intra {
 Task barrier(Team& team);
 Task bcast(Team& team, const Buffer& buffer, int root);
 Task gather(Team& team, const Buffer& send, const Blocks& receive, int root);
-Task gatherv(Team& team, Buffer send, Blocks receive, int root);
+Task gatherv(Team& team, const Buffer& send, const Blocks& receive, int root);
 Task scatter(Team& team, const Blocks& send, const Buffer& receive, int root);
-Task scatterv(Team& team, Blocks send, Buffer receive, int root);
+Task scatterv(Team& team, const Blocks& send, const Buffer& receive, int root);
 Task allgather(Team& team, const Buffer& send, const Blocks& receive);
 // In place if the base of `send` is in_place().
 Task alltoall(Team& team, const Blocks& send, const Blocks& receive);

@@ -5,6 +5,12 @@
 namespace shoal::mpi::coll {
 namespace {
 
+Task barrier_flat(Team& team) {
+  for (int distance = 1; distance < team.size; ++distance) team.send(team.after(distance), {});
+  team.receive_from_all([](int) { return Buffer{}; });
+  co_await team.finish();
+}
+
 // Among `members` ranks that are `stride` apart. After each round a member has heard, at first or
 // second hand, from `radix` times as many of those before it.
 Task disseminate(Team& team, int own, int members, int stride, int radix) {
@@ -41,8 +47,7 @@ Task barrier_in_groups(Team& team, int group_size) {
 
 [[gnu::noinline]] Task choose_barrier(Team& team) {
   const Plan& plan = team.plan();
-  if (team.size <= tuning::flat_ranks_max(plan.crowded))
-    return disseminate(team, team.rank, team.size, 1, team.size);
+  if (team.size <= tuning::flat_ranks_max(plan.crowded)) return barrier_flat(team);
   const int group_size =
       plan.crowded ? tuning::group_size_max : ranks_per_host(plan, tuning::group_size_max);
   return barrier_in_groups(team, group_size);
@@ -52,7 +57,8 @@ Task barrier_in_groups(Team& team, int group_size) {
 
 Task intra::barrier(Team& team) {
   if (!team.is_blocking_pair()) return choose_barrier(team);
-  team.swap_in_pair({}, {});
+  team.send(1 - team.rank, {});
+  team.receive_now(1 - team.rank, {});
   return {};
 }
 

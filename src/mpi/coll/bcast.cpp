@@ -87,6 +87,11 @@ Task bcast_in_pieces(Team& team, Buffer buffer, Relatives relatives) {
 Task intra::bcast(Team& team, const Buffer& buffer, int root) {
   const Count bytes = buffer.bytes();
   if (bytes == 0 || team.size == 1) return {};
+  if (team.is_blocking_pair()) {
+    team.rank == root ? team.send(1 - root, buffer) : team.receive_now(root, buffer);
+    team.finish_now();
+    return {};
+  }
   const bool crowded = team.plan().crowded;
   if (bytes <= tuning::bcast_small_bytes_max)
     return bcast_down_tree(team, buffer, root, tuning::tree_radix(crowded));

@@ -34,6 +34,8 @@ struct Blocks {
         types(block_types) {}
 
   bool is_regular() const { return counts.empty(); }
+  // It may miss irregular ones.
+  bool are_empty() const { return is_regular() && count == 0; }
 
   Buffer operator[](int rank) const {
     if (!types.empty()) return {displaced(base, displacements[rank]), counts[rank], types[rank]};

@@ -73,6 +73,8 @@ struct Rooted {
     }
   }
 
+  bool are_empty() const { return own.count == 0 && all.are_empty(); }
+
   Buffer own;
   Blocks all;
 };
@@ -91,25 +93,28 @@ Ref<Request> reduce_to_shares(Form form, const void* send, void* receive, const 
                               Communicator& comm) {
   Reduction reduction = checked_reduction(send, receive, shares[comm.rank()], type, op, comm);
   reduction.count = total;
+  if (total == 0 && passes_empty(form, comm)) return {};
   return launch<intra::reduce_scatter, inter::reduce_scatter>(form, comm, reduction, shares);
 }
 
 }  // namespace
 
-Ref<Request> barrier(Form form, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> barrier(Form form, Communicator& comm) {
   return launch<intra::barrier, inter::barrier>(form, comm);
 }
 
-Ref<Request> bcast(Form form, const Buffer& buffer, int root, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> bcast(Form form, const Buffer& buffer, int root, Communicator& comm) {
   check_root(comm, root);
   const Buffer data = root == proc_null ? Buffer{} : buffer;
   refuse_in_place(data.base, "in a broadcast");
+  if (data.count == 0 && passes_empty(form, comm)) return {};
   return launch<intra::bcast, inter::bcast>(form, comm, data, root);
 }
 
-Ref<Request> gather(Form form, const Buffer& send, const Buffer& receive, int root,
-                    Communicator& comm) {
+[[gnu::flatten]] Ref<Request> gather(Form form, const Buffer& send, const Buffer& receive, int root,
+                                     Communicator& comm) {
   const Rooted buffers(send, Blocks(receive), root, comm);
+  if (buffers.are_empty() && passes_empty(form, comm)) return {};
   return launch<intra::gather, inter::gather>(form, comm, buffers.own, buffers.all, root);
 }
 
@@ -119,9 +124,10 @@ Ref<Request> gatherv(Form form, const Buffer& send, const Blocks& receive, int r
   return launch<intra::gatherv, inter::gather>(form, comm, buffers.own, buffers.all, root);
 }
 
-Ref<Request> scatter(Form form, const Buffer& send, const Buffer& receive, int root,
-                     Communicator& comm) {
+[[gnu::flatten]] Ref<Request> scatter(Form form, const Buffer& send, const Buffer& receive,
+                                      int root, Communicator& comm) {
   const Rooted buffers(receive, Blocks(send), root, comm);
+  if (buffers.are_empty() && passes_empty(form, comm)) return {};
   return launch<intra::scatter, inter::scatter>(form, comm, buffers.all, buffers.own, root);
 }
 
@@ -131,16 +137,19 @@ Ref<Request> scatterv(Form form, const Blocks& send, const Buffer& receive, int 
   return launch<intra::scatterv, inter::scatter>(form, comm, buffers.all, buffers.own, root);
 }
 
-Ref<Request> allgather(Form form, const Buffer& send, const Buffer& receive, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> allgather(Form form, const Buffer& send, const Buffer& receive,
+                                        Communicator& comm) {
   return allgatherv(form, send, Blocks(receive), comm);
 }
 
 Ref<Request> allgatherv(Form form, const Buffer& send, const Blocks& receive, Communicator& comm) {
   const Buffer own = own_block(send, checked(receive), comm);
+  if (own.count == 0 && receive.are_empty() && passes_empty(form, comm)) return {};
   return launch<intra::allgather, inter::allgather>(form, comm, own, receive);
 }
 
-Ref<Request> alltoall(Form form, const Buffer& send, const Buffer& receive, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> alltoall(Form form, const Buffer& send, const Buffer& receive,
+                                       Communicator& comm) {
   return alltoallv(form, Blocks(send), Blocks(receive), comm);
 }
 
@@ -154,11 +163,13 @@ Ref<Request> alltoallv(Form form, const Blocks& send, const Blocks& receive, Com
       all_same = all_same && same_data(send[rank], receive[rank]);
     if (all_same) refuse_alias();
   }
+  if (source.are_empty() && receive.are_empty() && passes_empty(form, comm)) return {};
   return launch<intra::alltoall, inter::alltoall>(form, comm, source, receive);
 }
 
-Ref<Request> reduce(Form form, const void* send, void* receive, Count count, const Datatype& type,
-                    const Operator& op, int root, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> reduce(Form form, const void* send, void* receive, Count count,
+                                     const Datatype& type, const Operator& op, int root,
+                                     Communicator& comm) {
   check_root(comm, root);
   // Such a rank only takes its tags, as it does in any rooted collective.
   if (root == proc_null) return bcast(form, {}, root, comm);
@@ -174,12 +185,15 @@ Ref<Request> reduce(Form form, const void* send, void* receive, Count count, con
     op.check(type);
     reduction.input = send;
   }
+  if (count == 0 && passes_empty(form, comm)) return {};
   return launch<intra::reduce, inter::reduce>(form, comm, reduction, root);
 }
 
-Ref<Request> allreduce(Form form, const void* send, void* receive, Count count,
-                       const Datatype& type, const Operator& op, Communicator& comm) {
+[[gnu::flatten]] Ref<Request> allreduce(Form form, const void* send, void* receive, Count count,
+                                        const Datatype& type, const Operator& op,
+                                        Communicator& comm) {
   const Reduction reduction = checked_reduction(send, receive, count, type, op, comm);
+  if (count == 0 && passes_empty(form, comm)) return {};
   return launch<intra::allreduce, inter::allreduce>(form, comm, reduction);
 }
 

@@ -58,6 +58,33 @@ Task scatter_down_tree(Team& team, Blocks send, Buffer receive, int root, Count 
   co_await team.finish();
 }
 
+// Only the root may know all the counts, so it talks to everybody.
+Task gather_directly(Team& team, Buffer send, Blocks receive, int root) {
+  if (team.rank == root) {
+    for (int distance = 1; distance < team.size; ++distance) {
+      co_await team.leave_pending(tuning::window_peers - 1);
+      team.receive_block(team.after(distance), receive[team.after(distance)]);
+    }
+    team.copy_and_serve(receive[root], send);
+  } else {
+    team.send_block(root, send);
+  }
+  co_await team.finish();
+}
+
+Task scatter_directly(Team& team, Blocks send, Buffer receive, int root) {
+  if (team.rank == root) {
+    for (int distance = 1; distance < team.size; ++distance) {
+      co_await team.leave_pending(tuning::window_peers - 1);
+      team.send_block(team.after(distance), send[team.after(distance)]);
+    }
+    team.copy(receive, send[root]);
+  } else {
+    team.receive_block(root, receive);
+  }
+  co_await team.finish();
+}
+
 bool suits_tree(const Team& team, Count block_bytes) {
   return team.size > tuning::gather_direct_ranks_max && !team.plan().crowded && block_bytes > 0 &&
          block_bytes <= tuning::gather_tree_block_bytes_max;
@@ -78,31 +105,22 @@ Task intra::scatter(Team& team, const Blocks& send, const Buffer& receive, int r
   return scatterv(team, send, receive, root);
 }
 
-// Only the root knows all the counts, so it talks to everybody.
-Task intra::gatherv(Team& team, Buffer send, Blocks receive, int root) {
-  if (team.rank == root) {
-    for (int distance = 1; distance < team.size; ++distance) {
-      co_await team.leave_pending(tuning::window_peers - 1);
-      team.receive_block(team.after(distance), receive[team.after(distance)]);
-    }
-    team.copy(receive[root], send);
-  } else {
-    team.send_block(root, send);
-  }
-  co_await team.finish();
+Task intra::gatherv(Team& team, const Buffer& send, const Blocks& receive, int root) {
+  return gather_directly(team, send, receive, root);
 }
 
-Task intra::scatterv(Team& team, Blocks send, Buffer receive, int root) {
+Task intra::scatterv(Team& team, const Blocks& send, const Buffer& receive, int root) {
+  if (!team.is_blocking() || (team.rank == root && team.size > tuning::window_peers))
+    return scatter_directly(team, send, receive, root);
   if (team.rank == root) {
-    for (int distance = 1; distance < team.size; ++distance) {
-      co_await team.leave_pending(tuning::window_peers - 1);
+    for (int distance = 1; distance < team.size; ++distance)
       team.send_block(team.after(distance), send[team.after(distance)]);
-    }
     team.copy(receive, send[root]);
+    team.finish_now();
   } else {
-    team.receive_block(root, receive);
+    team.receive_block_now(root, receive);
   }
-  co_await team.finish();
+  return {};
 }
 
 }  // namespace shoal::mpi::coll

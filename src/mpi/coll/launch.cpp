@@ -51,6 +51,7 @@ void ScheduleRequest::start() {
   thrown_ = ErrorClass::success;
   // A user-defined operator lets other threads in, and they may look at the request.
   state_ = State::active;
+  rounding_ = {};
   try {
     if (runs_) {
       runs_->start_next();
@@ -68,7 +69,7 @@ void ScheduleRequest::start() {
 
 void ScheduleRequest::wake() {
   if (runs_programs_code_) return engine_.defer(*this);
-  resume();
+  rounding_.apply_to([&] { resume(); });
   settle();
 }
 

@@ -4,6 +4,7 @@
 #include <tuple>
 #include <vector>
 
+#include "base/rounding.hpp"
 #include "mpi/coll/collectives.hpp"
 #include "mpi/coll/reduction.hpp"
 #include "mpi/coll/schedule.hpp"
@@ -46,6 +47,7 @@ class ScheduleRequest : public Request, private Schedule, private engine::Progra
   Ref<const Plan> plan_;          // of a nonblocking one
   std::unique_ptr<Series> runs_;  // of a persistent one
   Task task_;
+  Rounding rounding_;  // of the thread that started it
   Ref<ScheduleRequest> under_way_;
   bool runs_programs_code_ = false;
   // What the algorithm threw, if anything.
@@ -94,6 +96,13 @@ class RequestFor final : public ScheduleRequest {
   std::tuple<Arguments...> arguments_;
 };
 
+// For a call that moves no data here. Says whether that is all there is to it.
+inline bool passes_empty(Form form, Communicator& comm) {
+  if (form != Form::blocking || comm.is_inter() || comm.is_revoked()) return false;
+  comm.next_collective_tag(true);
+  return true;
+}
+
 // The arguments have been checked: a call that is refused takes no tag, so that the program can
 // make it again.
 template <auto intra, auto inter, class... Arguments>
@@ -102,7 +111,13 @@ Ref<Request> launch(Form form, Communicator& comm, const Arguments&... arguments
     return RequestFor<intra, inter, Arguments...>::make(form, comm, arguments...);
   Schedule schedule(comm, true);
   Team team(schedule, comm, Tags(comm, 0));
-  schedule.conclude(run_either<intra, inter>(comm, team, arguments...));
+  try {
+    schedule.conclude(run_either<intra, inter>(comm, team, arguments...));
+  } catch (...) {
+    // An algorithm that is no coroutine throws past conclude().
+    schedule.abandon();
+    throw;
+  }
   return {};
 }
 

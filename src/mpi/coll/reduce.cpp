@@ -1,5 +1,6 @@
 // Reductions of short vectors, which travel whole, and the choice between them and the sliced ones.
 #include "mpi/coll/algorithms.hpp"
+#include "mpi/coll/reduce_pair.hpp"
 #include "mpi/coll/reduce_sliced.hpp"
 #include "mpi/coll/tree.hpp"
 #include "mpi/coll/tuning.hpp"
@@ -12,8 +13,7 @@ Task allreduce_flat(Team& team, Reduction reduction) {
   for (int distance = 1; distance < team.size; ++distance)
     team.send(team.after(distance), reduction.whole(reduction.input));
   const Slots slots(team, *reduction.type, reduction.count, team.size);
-  for (int distance = 1; distance < team.size; ++distance)
-    team.receive(team.before(distance), reduction.whole(slots[team.before(distance)]));
+  team.receive_from_all([&](int from) { return reduction.whole(slots[from]); });
   co_await team.finish();
   fold(team, reduction, {slots, 0, team.size, team.rank, reduction.input}, reduction.output);
 }
@@ -25,10 +25,10 @@ bool fits_on_stack(const Reduction& reduction) {
          type.is_contiguous(2) && type.true_lower_bound() == 0 && type.lower_bound() == 0;
 }
 
-void allreduce_in_pair(Team& team, const Reduction& reduction) {
+void allreduce_on_stack(Team& team, const Reduction& reduction) {
   alignas(std::max_align_t) std::byte theirs[tuning::allreduce_stack_bytes_max];
-  team.swap_in_pair(datatype::plain_bytes(reduction.input, reduction.bytes()),
-                    datatype::plain_bytes(theirs, reduction.bytes()));
+  team.send(1 - team.rank, datatype::plain_bytes(reduction.input, reduction.bytes()));
+  team.receive_now(1 - team.rank, datatype::plain_bytes(theirs, reduction.bytes()));
   reduction.combine_with(team, 1 - team.rank, theirs);
 }
 
@@ -161,9 +161,14 @@ int seats_per_group(const Team& team) {
 [[gnu::noinline]] Task choose_allreduce(Team& team, const Reduction& reduction) {
   if (done_locally(team, reduction)) return {};
   const bool crowded = team.plan().crowded;
-  if (team.size <= tuning::flat_ranks_max(crowded) &&
-      reduction.bytes() <= tuning::allreduce_flat_bytes_max(team.size))
-    return allreduce_flat(team, reduction);
+  const bool is_flat = team.size <= tuning::flat_ranks_max(crowded) &&
+                       reduction.bytes() <= tuning::allreduce_flat_bytes_max(team.size);
+  if (suits_pair(team, reduction)) {
+    if (!is_flat) return allreduce_pair_by_halves(team, reduction);
+    // Its messages are those of allreduce_flat().
+    if (reduction.input != reduction.output) return allreduce_pair_whole(team, reduction);
+  }
+  if (is_flat) return allreduce_flat(team, reduction);
   if (reduction.bytes() <= tuning::allreduce_whole_bytes_max(crowded)) {
     return allreduce_by_doubling(team, reduction, seats_per_group(team),
                                  tuning::exchange_radix(crowded));
@@ -175,6 +180,7 @@ int seats_per_group(const Team& team) {
 
 Task intra::reduce(Team& team, const Reduction& reduction, int root) {
   if (done_locally(team, reduction)) return {};
+  if (suits_pair(team, reduction)) return reduce_pair(team, reduction, root);
   if (reduction.bytes() <= tuning::reduce_whole_bytes_max(team.size))
     return reduce_up_tree(team, reduction, root, tuning::tree_radix(team.plan().crowded));
   return reduce_in_slices(team, reduction, root);
@@ -183,12 +189,13 @@ Task intra::reduce(Team& team, const Reduction& reduction, int root) {
 Task intra::allreduce(Team& team, const Reduction& reduction) {
   if (!team.is_blocking_pair() || !fits_on_stack(reduction))
     return choose_allreduce(team, reduction);
-  allreduce_in_pair(team, reduction);
+  allreduce_on_stack(team, reduction);
   return {};
 }
 
 Task intra::reduce_scatter(Team& team, const Reduction& reduction, const Shares& shares) {
   if (done_locally(team, reduction)) return {};
+  if (suits_pair(team, reduction)) return reduce_scatter_pair(team, reduction, shares);
   const bool crowded = team.plan().crowded;
   const bool few_messages = !crowded && reduction.bytes() <= tuning::reduce_scatter_small_bytes_max;
   if (team.size <= (few_messages ? tuning::flat_ranks_max(crowded) : tuning::direct_ranks_max))

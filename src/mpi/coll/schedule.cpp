@@ -2,6 +2,7 @@
 
 #include <limits>
 
+#include "mpi/coll/tuning.hpp"
 #include "mpi/request/request.hpp"
 
 namespace shoal::mpi::coll {
@@ -44,10 +45,14 @@ void Schedule::resume() {
   if (sleeper_) std::exchange(sleeper_, {}).resume();
 }
 
-void Schedule::conclude_slowly(const Task& task) {
+void Schedule::abandon() {
   cancel_transfers();
   block(Lane::both, 0);
   release_orphans();
+}
+
+void Schedule::conclude_slowly(const Task& task) {
+  abandon();
   task.await_resume();
   if (failed()) throw Error(error_, describe_failure());
 }
@@ -144,11 +149,11 @@ Team Team::local_side() const {
   return local;
 }
 
-void Team::send(int to, const Buffer& buffer, Lane lane) {
+[[gnu::flatten]] void Team::send(int to, const Buffer& buffer, Lane lane) {
   if (failed()) [[unlikely]]
     return send_failure(to, buffer.bytes(), lane);
   const engine::Envelope envelope{comm_.send_context(to, Traffic::collective), rank, tags_.own};
-  if (!schedule_.engine_.try_send(comm_.peer(to), envelope, buffer))
+  if (!engine::Engine::try_send(comm_.peer(to), envelope, buffer))
     start_send(to, tags_.own, buffer, lane);
 }
 
@@ -167,31 +172,54 @@ void Team::send_failure(int to, Count expected_bytes, Lane lane) {
              lane);
 }
 
-inline void Team::post(Schedule::Operation& operation, const Buffer& buffer) {
-  const engine::Envelope wanted{comm_.receive_context(Traffic::collective), operation.rank,
-                                tags_.own};
+inline void Team::expect(Schedule::Operation& operation, Count bytes) const {
   operation.sender = &comm_.peer(operation.rank);
-  operation.wanted = wanted;
-  operation.expected_bytes = buffer.bytes();
-  schedule_.engine_.receive(operation, operation.sender, wanted, buffer);
+  operation.wanted = envelope_from(operation.rank);
+  operation.expected_bytes = bytes;
 }
 
-inline void Team::start_receive(int from, const Buffer& buffer, Lane lane,
-                                Schedule::Purpose purpose) {
+void Team::start_receive(int from, const Buffer& buffer, Lane lane, Schedule::Purpose purpose) {
   Schedule::Operation& operation = schedule_.new_operation(purpose, from, lane);
-  post(operation, buffer);
+  expect(operation, buffer.bytes());
+  schedule_.engine_.receive(operation, operation.sender, envelope_from(from), buffer);
   schedule_.watch(operation);
 }
 
-void Team::swap_in_pair(const Buffer& outgoing, const Buffer& incoming) {
-  send(1 - rank, outgoing);
-  Schedule::Operation operation(Schedule::Purpose::receive_exactly, 1 - rank, Lane::even);
-  post(operation, incoming);
-  schedule_.engine_.wait(operation);
-  if (operation.is_suspect()) [[unlikely]]
-    schedule_.examine(operation);
-  if (schedule_.pending(Lane::both) != 0) [[unlikely]]
-    schedule_.block(Lane::both, 0);
+void Team::receive_into(int from, engine::Sink& sink, Count bytes, Lane lane) {
+  Schedule::Operation& operation =
+      schedule_.new_operation(Schedule::Purpose::receive_exactly, from, lane);
+  expect(operation, bytes);
+  schedule_.engine_.receive_into(operation, *operation.sender, operation.wanted, sink, bytes);
+  schedule_.watch(operation);
+}
+
+// A notice would be ahead of its stand-in in the ring, or else be stored by now. Either stops the
+// short cut.
+[[gnu::flatten]] void Team::receive_and_wait(int from, const Buffer& buffer,
+                                             Schedule::Purpose purpose) {
+  Status status;
+  if (!engine::Engine::try_receive(comm_.peer(from), envelope_from(from), buffer, status)) {
+    start_receive(from, buffer, Lane::even, purpose);
+  } else if (status.bytes != buffer.bytes() && purpose == Schedule::Purpose::receive_exactly) {
+    schedule_.record_failure(ErrorClass::count, from);
+  }
+  finish_now();
+}
+
+bool Team::await_all() {
+  std::array<engine::Peer*, tuning::flat_ranks_max(true)> others;
+  for (int distance = 1; distance < size; ++distance)
+    others[distance - 1] = &comm_.peer(before(distance));
+  return schedule_.engine_.await_input(std::span(others).first(size - 1));
+}
+
+[[gnu::flatten]] void Team::take(int from, const Buffer& buffer) {
+  Status status;
+  if (!engine::Engine::try_take(comm_.peer(from), envelope_from(from), buffer, status)) {
+    start_receive(from, buffer, Lane::even, Schedule::Purpose::receive_exactly);
+  } else if (status.bytes != buffer.bytes()) {
+    schedule_.record_failure(ErrorClass::count, from);
+  }
 }
 
 void Team::receive(int from, const Buffer& buffer, Lane lane) {
@@ -207,6 +235,21 @@ void Team::copy(const Buffer& to, const Buffer& from) {
   const Count bytes = from.bytes();
   if (bytes > to.bytes()) return schedule_.record_failure(ErrorClass::truncate, rank);
   if (bytes != 0 && (to.base != from.base || to.type != from.type)) datatype::copy(to, from);
+}
+
+void Team::copy_and_serve(const Buffer& to, const Buffer& from) {
+  constexpr Count piece = 2 * tuning::piece_bytes;
+  const Count bytes = from.bytes();
+  if (bytes <= 2 * piece || !is_blocking() || to.bytes() != bytes || to.base == from.base ||
+      !to.is_contiguous() || !from.is_contiguous()) {
+    return copy(to, from);
+  }
+  for (Count done = 0; done < bytes; done += piece) {
+    if (schedule_.pending(Lane::both) != 0) schedule_.engine_.advance();
+    const Count length = std::min(piece, bytes - done);
+    copy(datatype::plain_bytes(to.first_byte() + done, length),
+         datatype::plain_bytes(from.first_byte() + done, length));
+  }
 }
 
 }  // namespace shoal::mpi::coll

@@ -76,6 +76,8 @@ class Schedule : private engine::Observer {
     if (failed() || task.threw() || orphans_) [[unlikely]]
       conclude_slowly(task);
   }
+  // Ends what it has left under way.
+  [[gnu::cold]] void abandon();
 
  protected:
   // The wait that sleep() began is over.
@@ -107,7 +109,7 @@ class Schedule : private engine::Observer {
     ScratchHeader* next_orphan;
   };
 
-  void block(Lane lane, int limit);
+  [[gnu::noinline]] void block(Lane lane, int limit);
   [[gnu::cold]] void conclude_slowly(const Task& task);
 
   Operation& new_operation(Purpose purpose, int rank, Lane lane);
@@ -168,6 +170,8 @@ class Team {
   void send(int to, const Buffer& buffer, Lane lane = Lane::even);
   // A shorter message is a failure.
   void receive(int from, const Buffer& buffer, Lane lane = Lane::even);
+  // The sink must lie in a Scratch.
+  void receive_into(int from, engine::Sink& sink, Count bytes, Lane lane = Lane::even);
 
   // For a whole block of the program's. An empty one needs no message, and a receive tolerates a
   // shorter one, as programs written for other MPIs expect.
@@ -177,14 +181,37 @@ class Team {
   void receive_block(int from, const Buffer& block);
   // This rank's message to itself.
   void copy(const Buffer& to, const Buffer& from);
+  // The same with receives under way, whose senders need not wait for the end of a long copy.
+  void copy_and_serve(const Buffer& to, const Buffer& from);
 
   Schedule::Wait finish(Lane lane = Lane::both) { return {schedule_, lane, 0}; }
   Schedule::Wait leave_pending(int transfers) { return {schedule_, Lane::both, transfers}; }
 
-  // A short cut for a blocking call between two ranks, where a coroutine would take as long as the
-  // messages: one goes each way, and both have ended when this returns.
-  bool is_blocking_pair() const { return size == 2 && schedule_.blocking_; }
-  void swap_in_pair(const Buffer& outgoing, const Buffer& incoming);
+  // Short cuts for a blocking call, where a coroutine would take as long as the messages. When one
+  // returns, every transfer has ended.
+  bool is_blocking() const { return schedule_.blocking_; }
+  bool is_blocking_pair() const { return size == 2 && is_blocking(); }
+  void receive_now(int from, const Buffer& buffer) {
+    receive_and_wait(from, buffer, Schedule::Purpose::receive_exactly);
+  }
+  void receive_block_now(int from, const Buffer& block) {
+    if (block.bytes() == 0) return finish_now();
+    receive_and_wait(from, block, Schedule::Purpose::receive_at_most);
+  }
+  // Receives into `place(from)` from every other member. It is for a round in which all send to
+  // all, among at most tuning::flat_ranks_max().
+  template <class Place>
+  void receive_from_all(Place place) {
+    const bool all_wrote = is_blocking() && plan().crowded && await_all();
+    for (int distance = 1; distance < size; ++distance) {
+      const int from = before(distance);
+      all_wrote ? take(from, place(from)) : receive(from, place(from));
+    }
+  }
+  void finish_now() {
+    if (schedule_.pending(Lane::both) != 0) [[unlikely]]
+      schedule_.block(Lane::both, 0);
+  }
 
   // If so, what has been received means nothing, and no operator may see it.
   bool failed() const { return schedule_.failed(); }
@@ -192,9 +219,16 @@ class Team {
  private:
   friend class Scratch;
 
-  void start_send(int to, int tag, const Buffer& buffer, Lane lane);
-  void post(Schedule::Operation& operation, const Buffer& buffer);
-  void start_receive(int from, const Buffer& buffer, Lane lane, Schedule::Purpose purpose);
+  [[gnu::noinline]] void start_send(int to, int tag, const Buffer& buffer, Lane lane);
+  engine::Envelope envelope_from(int from) const {
+    return {comm_.receive_context(Traffic::collective), from, tags_.own};
+  }
+  void expect(Schedule::Operation& operation, Count bytes) const;
+  bool await_all();
+  void take(int from, const Buffer& buffer);
+  void receive_and_wait(int from, const Buffer& buffer, Schedule::Purpose purpose);
+  [[gnu::noinline]] void start_receive(int from, const Buffer& buffer, Lane lane,
+                                       Schedule::Purpose purpose);
   [[gnu::cold]] void send_failure(int to, Count expected_bytes, Lane lane);
 
   Schedule& schedule_;

@@ -20,6 +20,8 @@ constexpr Count operand_piece_bytes(int ranks) {
 }
 // The most of a vector that is worked on at a time, where scratch memory is as large as that.
 inline constexpr Count segment_bytes = 4 * mib;
+// The same for two ranks on one host, where the cache sets the limit.
+inline constexpr Count pair_segment_bytes = 512 * kib;
 // The most peers with which a rank has transfers under way, where it has to talk to all.
 inline constexpr int window_peers = 16;
 

@@ -6,35 +6,8 @@
 namespace shoal::mpi {
 namespace {
 
-// A ready send is a standard one, which is always correct.
 engine::SendMode mode_of(SendKind kind) {
   return kind == SendKind::synchronous ? engine::SendMode::synchronous : engine::SendMode::standard;
-}
-
-// For every kind but the buffered one.
-bool needs_no_transfer(const Buffer& buffer, int destination, int tag, Communicator& communicator,
-                       SendKind kind) {
-  if (kind == SendKind::synchronous) return destination == proc_null;
-  return send_at_once(buffer, destination, tag, communicator);
-}
-
-// Out of line, so that a send that goes at once sets up no transfer on its stack.
-[[gnu::noinline]] void send_and_wait(const Buffer& buffer, int destination, int tag,
-                                     Communicator& communicator, SendKind kind) {
-  const KeepAlive alive(communicator, buffer);
-  const Route route = route_to(destination, tag, communicator);
-  engine::Engine& engine = communicator.engine();
-  engine::Transfer transfer;
-  engine.send(transfer, *route.peer, route.envelope, buffer, mode_of(kind));
-  engine.wait(transfer);
-  check_sent(transfer.status, destination);
-}
-
-[[gnu::noinline]] Ref<Request> start_send(const Buffer& buffer, int destination, int tag,
-                                          Communicator& communicator, SendKind kind) {
-  Ref<PooledRequest> request = PooledRequest::make(communicator, buffer, destination);
-  request->start_send(buffer, tag, mode_of(kind));
-  return request;
 }
 
 class PersistentSend final : public TransferRequest {
@@ -49,7 +22,8 @@ class PersistentSend final : public TransferRequest {
   }
 
   void start() override {
-    if (needs_no_transfer(buffer_, partner(), tag_, *communicator_, kind_)) return complete({});
+    if (detail::needs_no_transfer(buffer_, partner(), tag_, *communicator_, kind_))
+      return complete({});
     start_send(buffer_, tag_, mode_of(kind_));
   }
 
@@ -78,25 +52,27 @@ class PersistentReceive final : public TransferRequest {
 
 }  // namespace
 
-void send(const Buffer& buffer, int destination, int tag, Communicator& communicator,
-          SendKind kind) {
-  engine::Engine& engine = communicator.engine();
-  if (kind == SendKind::buffered) [[unlikely]] {
+void detail::send_and_wait(const Buffer& buffer, int destination, int tag,
+                           Communicator& communicator, SendKind kind) {
+  if (kind == SendKind::buffered) {
     buffered_send(buffer, destination, tag, communicator);
-  } else if (!needs_no_transfer(buffer, destination, tag, communicator, kind)) {
-    send_and_wait(buffer, destination, tag, communicator, kind);
+    return;
   }
-  engine.flush();
+  const KeepAlive alive(communicator, buffer);
+  const Route route = route_to(destination, tag, communicator);
+  engine::Engine& engine = communicator.engine();
+  engine::Transfer transfer;
+  engine.send(transfer, *route.peer, route.envelope, buffer, mode_of(kind));
+  engine.wait(transfer);
+  check_sent(transfer.status, destination);
 }
 
-Ref<Request> isend(const Buffer& buffer, int destination, int tag, Communicator& communicator,
-                   SendKind kind) {
-  if (kind == SendKind::buffered) [[unlikely]]
-    return buffered_isend(buffer, destination, tag, communicator);
-  if (needs_no_transfer(buffer, destination, tag, communicator, kind)) {
-    return communicator.instance().point_to_point->sent_at_once;
-  }
-  return start_send(buffer, destination, tag, communicator, kind);
+Ref<Request> detail::start_send(const Buffer& buffer, int destination, int tag,
+                                Communicator& communicator, SendKind kind) {
+  if (kind == SendKind::buffered) return buffered_isend(buffer, destination, tag, communicator);
+  Ref<PooledRequest> request = PooledRequest::make(communicator, buffer, destination);
+  request->start_send(buffer, tag, mode_of(kind));
+  return request;
 }
 
 Ref<Request> send_init(const Buffer& buffer, int destination, int tag, Communicator& communicator,
@@ -105,12 +81,8 @@ Ref<Request> send_init(const Buffer& buffer, int destination, int tag, Communica
   return make_ref<PersistentSend>(buffer, destination, tag, communicator, kind);
 }
 
-void receive(const Buffer& buffer, int source, int tag, Communicator& communicator,
-             Status& status) {
-  if (source == proc_null) [[unlikely]] {
-    status = proc_null_status;
-    return;
-  }
+void detail::wait_and_receive(const Buffer& buffer, int source, int tag, Communicator& communicator,
+                              Status& status) {
   const KeepAlive alive(communicator, buffer);
   const Route route = route_from(source, tag, communicator);
   engine::Engine& engine = communicator.engine();
@@ -122,7 +94,8 @@ void receive(const Buffer& buffer, int source, int tag, Communicator& communicat
   check_received(status, source, buffer);
 }
 
-Ref<Request> ireceive(const Buffer& buffer, int source, int tag, Communicator& communicator) {
+[[gnu::flatten]] Ref<Request> ireceive(const Buffer& buffer, int source, int tag,
+                                       Communicator& communicator) {
   if (source == proc_null) [[unlikely]]
     return communicator.instance().point_to_point->received_from_nobody;
   Ref<PooledRequest> request = PooledRequest::make(communicator, buffer, source);

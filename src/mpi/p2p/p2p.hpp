@@ -5,20 +5,55 @@
 // datatype alive, and so does a blocking call while other threads run.
 #pragma once
 
+#include "mpi/p2p/route.hpp"
+#include "mpi/p2p/state.hpp"
 #include "mpi/request/request.hpp"
 
 namespace shoal::mpi {
 
 enum class SendKind : std::uint8_t { standard, synchronous, ready, buffered };
 
-void send(const Buffer& buffer, int destination, int tag, Communicator& communicator,
-          SendKind kind = SendKind::standard);
-Ref<Request> isend(const Buffer& buffer, int destination, int tag, Communicator& communicator,
-                   SendKind kind = SendKind::standard);
+namespace detail {
+
+// What is left to do for a message that did not go or come at once.
+void send_and_wait(const Buffer& buffer, int destination, int tag, Communicator& communicator,
+                   SendKind kind);
+Ref<Request> start_send(const Buffer& buffer, int destination, int tag, Communicator& communicator,
+                        SendKind kind);
+void wait_and_receive(const Buffer& buffer, int source, int tag, Communicator& communicator,
+                      Status& status);
+
+// A ready send is a standard one, which is always correct.
+inline bool needs_no_transfer(const Buffer& buffer, int destination, int tag,
+                              const Communicator& communicator, SendKind kind) {
+  if (kind == SendKind::buffered) return false;
+  if (kind == SendKind::synchronous) return destination == proc_null;
+  return send_at_once(buffer, destination, tag, communicator);
+}
+
+}  // namespace detail
+
+inline void send(const Buffer& buffer, int destination, int tag, Communicator& communicator,
+                 SendKind kind = SendKind::standard) {
+  engine::Engine& engine = communicator.engine();
+  if (!detail::needs_no_transfer(buffer, destination, tag, communicator, kind))
+    detail::send_and_wait(buffer, destination, tag, communicator, kind);
+  engine.flush();
+}
+inline Ref<Request> isend(const Buffer& buffer, int destination, int tag,
+                          Communicator& communicator, SendKind kind = SendKind::standard) {
+  if (detail::needs_no_transfer(buffer, destination, tag, communicator, kind))
+    return communicator.instance().point_to_point->sent_at_once;
+  return detail::start_send(buffer, destination, tag, communicator, kind);
+}
 Ref<Request> send_init(const Buffer& buffer, int destination, int tag, Communicator& communicator,
                        SendKind kind = SendKind::standard);
 
-void receive(const Buffer& buffer, int source, int tag, Communicator& communicator, Status& status);
+inline void receive(const Buffer& buffer, int source, int tag, Communicator& communicator,
+                    Status& status) {
+  if (receive_at_once(buffer, source, tag, communicator, status)) return;
+  detail::wait_and_receive(buffer, source, tag, communicator, status);
+}
 Ref<Request> ireceive(const Buffer& buffer, int source, int tag, Communicator& communicator);
 Ref<Request> receive_init(const Buffer& buffer, int source, int tag, Communicator& communicator);
 

@@ -37,7 +37,19 @@ inline bool send_at_once(const Buffer& buffer, int destination, int tag,
   if (destination == proc_null) [[unlikely]]
     return true;
   const Route route = route_to(destination, tag, communicator);
-  return communicator.engine().try_send(*route.peer, route.envelope, buffer);
+  return engine::Engine::try_send(*route.peer, route.envelope, buffer);
+}
+
+// The same for a receive.
+inline bool receive_at_once(const Buffer& buffer, int source, int tag,
+                            const Communicator& communicator, Status& status) {
+  if (source == any_source) return false;
+  if (source == proc_null) [[unlikely]] {
+    status = proc_null_status;
+    return true;
+  }
+  const Route route = route_from(source, tag, communicator);
+  return engine::Engine::try_receive(*route.peer, route.envelope, buffer, status);
 }
 
 // What a blocking call needs while other threads run, who may free the handles.

@@ -29,7 +29,7 @@ Ref<BufferedMessage> SendBuffer::send(const Buffer& data, const Route& route) {
   engine::Engine& engine = instance_.engine;
   const Count bytes = data.bytes();
   if (!has_room(bytes)) make_room(bytes);
-  if (engine.try_send(*route.peer, route.envelope, data)) return nullptr;
+  if (engine::Engine::try_send(*route.peer, route.envelope, data)) return nullptr;
 
   Ref<BufferedMessage> message = make_ref<BufferedMessage>();
   message->bytes_ = bytes;

@@ -60,7 +60,7 @@ class Mail {
     engine.send(transfer, comm.peer(to), envelope_to(to, tag), buffer, mode);
   }
   bool try_send(int to, Tag tag, const Buffer& buffer) const {
-    return engine.try_send(comm.peer(to), envelope_to(to, tag), buffer);
+    return engine::Engine::try_send(comm.peer(to), envelope_to(to, tag), buffer);
   }
 
   Communicator& comm;

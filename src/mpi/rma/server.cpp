@@ -76,6 +76,7 @@ void Server::scatter(Runs runs, const std::byte* stream) const {
 }
 
 void Server::listen() {
+  listening_.standing = true;
   while (!stopping_) {
     mail_.receive(listening_, any_source, Tag::command, {command_.get(), command_bytes_max});
     if (!listening_.done()) {

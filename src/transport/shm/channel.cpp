@@ -7,8 +7,6 @@
 #include <bit>
 #include <cerrno>
 
-#include "base/bytes.hpp"
-
 namespace shoal::transport::shm {
 namespace {
 
@@ -17,18 +15,10 @@ constexpr int pieces_per_poll = 64;
 // A shorter body is soon copied aside.
 constexpr std::size_t deferred_bytes_least = 4 << 10;
 
-constexpr std::size_t piece_bytes_least = 4 << 10;
-constexpr std::size_t piece_bytes_most = 64 << 10;
-
-std::byte* ring_at(const Mapping& memory, RingShape shape, bool second) {
-  return memory.data() + (second ? shape.total_bytes() : 0);
-}
-
 }  // namespace
 
 Channel::Channel(Mapping memory, RingShape shape, Side side, Fd socket, Hub& hub, Reader& reader)
-    : in_(ring_at(memory, shape, side == Side::dialler), shape),
-      out_(ring_at(memory, shape, side == Side::acceptor), shape),
+    : layout_(memory.data(), shape, side),
       reader_(reader),
       memory_(std::move(memory)),
       socket_(std::move(socket), hub.control_events, EPOLLIN, *this),
@@ -37,8 +27,7 @@ Channel::Channel(Mapping memory, RingShape shape, Side side, Fd socket, Hub& hub
 }
 
 Channel::Channel(Mapping memory, RingShape shape, Hub& hub, Reader& reader)
-    : in_(memory.data(), shape),
-      out_(memory.data(), shape),
+    : layout_(memory.data(), shape, Side::alone),
       reader_(reader),
       memory_(std::move(memory)),
       hub_(hub) {
@@ -53,38 +42,36 @@ inline std::byte* Channel::claim(std::size_t bytes) {
   return place;
 }
 
-// No fence stands between a store to the ring and this load, for it would cost a cache miss for
-// each message. So a sleeper can miss one wake-up, just as it sets its flag: see Network::arm.
-inline void Channel::wake_if_set(std::atomic<std::uint32_t>& asleep) {
-  std::atomic_signal_fence(std::memory_order_seq_cst);
-  if (asleep.load(std::memory_order_relaxed) != 0) [[unlikely]] {
-    asleep.store(0);
-    alert();
-  }
+void Channel::wake(std::atomic<std::uint32_t>& asleep) {
+  asleep.store(0);
+  alert();
 }
 
-inline void Channel::publish(const void* head, std::size_t bytes) {
-  out_.publish(head, bytes);
+inline void Channel::publish(const void* head, std::size_t bytes, bool last) {
+  out_.publish(head, bytes, last);
   wake_if_set(out_.header().reader_asleep);
 }
 
-bool Channel::write_whole(const void* head, Bytes body) {
+inline bool Channel::write_piece(const void* head, Bytes body, bool last) {
   std::byte* place = claim(body.size());
   if (!place) return false;
-  if (body.size() < Copier::bytes_least) {
-    copy_bytes(place, body.data(), body.size());
-  } else {
-    copier_.copy(place, body.data(), body.size());
-  }
-  publish(head, body.size());
+  copier_.copy(place, body.data(), body.size());
+  publish(head, body.size(), last);
   return true;
 }
 
-// A reader with a core of its own copies one piece out while the writer copies the next one in.
+bool Channel::write_whole(const void* head, Bytes body) {
+  if (body.size() <= piece_bytes_least) return write_piece(head, body, true);
+  return out_.has_room_for(body.size(), piece_bytes_least) && write(head, body);
+}
+
+// A reader with a core of its own copies one piece out while the writer copies the next one in. It
+// waits for the first, and each costs the same to start, so the best size goes with the square
+// root.
 std::size_t Channel::piece_for(std::size_t bytes) const {
-  const std::size_t wanted =
-      std::clamp(hub_.crowded ? bytes : std::bit_floor(bytes / 8), piece_bytes_least,
-                 std::min(piece_bytes_most, out_.piece_bytes_max()));
+  const std::size_t root = std::size_t{1} << (std::bit_width(bytes | 1) - 1) / 2;
+  const std::size_t wanted = std::clamp(hub_.crowded ? bytes : line_bytes * root, piece_bytes_least,
+                                        out_.piece_bytes_max());
   return std::min(wanted, bytes);
 }
 
@@ -93,7 +80,7 @@ std::optional<std::size_t> Channel::write(const void* head, Bytes body) {
   std::optional<std::size_t> taken;
   do {
     const Bytes part = body.first(std::min(piece, body.size()));
-    if (!write_whole(std::exchange(head, nullptr), part)) break;
+    if (!write_piece(std::exchange(head, nullptr), part, part.size() == body.size())) break;
     taken = taken.value_or(0) + part.size();
     body = body.subspan(part.size());
   } while (!body.empty());
@@ -104,10 +91,11 @@ Room Channel::reserve(const void* head, std::size_t bytes) {
   const std::size_t piece = piece_for(bytes);
   std::byte* place = claim(piece);
   reserved_head_ = head;
+  reserved_last_ = piece == bytes;
   return {place, place ? piece : 0};
 }
 
-void Channel::commit(std::size_t bytes) { publish(reserved_head_, bytes); }
+void Channel::commit(std::size_t bytes) { publish(reserved_head_, bytes, reserved_last_); }
 
 // If the socket is full, the other side has wake-ups enough.
 void Channel::alert() {
@@ -124,11 +112,14 @@ bool Channel::read(bool thorough) {
     return true;
   }
   int pieces = 0;
-  do {
-    if (in_.next_starts_frame_of(deferred_bytes_least) && !thorough && !reader_.expects_input())
-      break;
-    ++pieces;
-  } while (in_.deliver(reader_) && pieces < pieces_per_poll && in_.has_input());
+  for (bool more = true; more && pieces < pieces_per_poll && in_.has_input(); ++pieces) {
+    const Piece piece = in_.peek();
+    const bool is_long_frame = piece.head && piece.body.size() >= deferred_bytes_least;
+    if (is_long_frame && !thorough && !reader_.expects_input()) break;
+    if (piece.body.size() >= piece_bytes_least) in_.prefetch_next_slot();
+    more = piece.head ? reader_.consume_frame(piece.head, piece.body) : reader_.consume(piece.body);
+    in_.pass(piece);
+  }
   if (pieces == 0) return false;
   wake_if_set(in_.header().writer_asleep);
   return true;

@@ -1,171 +1,161 @@
-// A one-way ring in shared memory, with one writer and one reader.
-//
-// It is a circle of cache-line slots and a circle of bulk bytes. Each slot publishes one piece: a
-// frame's head, or part of a body, or both. A small body sits in the slot itself, so that a small
-// message is one cache line. A longer one is the next stretch of the bulk circle. The ring holds no
-// pointers, and a writer that stops or dies harms no other ring.
+// The two ends of a one-way ring in shared memory. A writer that stops or dies harms no other pair.
 #pragma once
 
 #include <algorithm>
-#include <atomic>
 #include <cstring>
 
-#include "transport/channel.hpp"
+#include "transport/shm/cells.hpp"
 
 namespace shoal::transport::shm {
 
-inline constexpr std::uint32_t line_bytes = 64;
-inline constexpr std::uint32_t inline_bytes_max = 32;
-
-struct alignas(line_bytes) Slot {
-  // Every slot is written on every lap, so one bit that flips each lap tells new from old.
-  static constexpr std::uint32_t lap_bit = 1;
-  static constexpr std::uint32_t has_head = 2;
-  // The body starts at the beginning of the bulk circle; what was left at its end is skipped.
-  static constexpr std::uint32_t rewinds = 4;
-  static constexpr int length_shift = 8;
-
-  std::atomic<std::uint32_t> word;  // stored last, with release; the reader loads it with acquire
-  std::byte bytes[head_bytes + inline_bytes_max];
-};
-static_assert(sizeof(Slot) == line_bytes);
-
-// How far the writer or the reader has come. Both counts wrap around.
-struct alignas(8) Position {
-  std::uint32_t slots = 0;
-  std::uint32_t bulk = 0;
-};
-
-// Two lines apart, because processors fetch lines in pairs.
-struct RingHeader {
-  // Stored by the reader with release; the writer loads it with acquire, when short of room.
-  alignas(2 * line_bytes) std::atomic<Position> consumed;
-  // Each is set by the side that it names, and cleared by the side that then wakes it.
-  alignas(2 * line_bytes) std::atomic<std::uint32_t> reader_asleep;
-  std::atomic<std::uint32_t> writer_asleep;
-};
-
-// Both sizes are powers of two. The memory starts as zeros.
-struct RingShape {
-  std::uint32_t slots = 0;
-  std::uint32_t bulk_bytes = 0;
-
-  std::size_t bulk_offset() const {
-    constexpr std::size_t page = 4096;
-    return (sizeof(RingHeader) + slots * sizeof(Slot) + page - 1) / page * page;
-  }
-  std::size_t total_bytes() const { return bulk_offset() + bulk_bytes; }
-};
-
 class RingEnd {
  public:
-  RingEnd(std::byte* memory, RingShape shape)
-      : header_(reinterpret_cast<RingHeader*>(memory)),
-        slots_(reinterpret_cast<Slot*>(memory + sizeof(RingHeader))),
-        bulk_(memory + shape.bulk_offset()),
-        shape_(shape) {}
-
   RingHeader& header() const { return *header_; }
+  std::size_t piece_bytes_max() const { return cell_bytes_; }
 
  protected:
-  Slot& slot() const { return slots_[at_.slots & (shape_.slots - 1)]; }
-  std::uint32_t lap() const { return at_.slots & shape_.slots ? 0 : Slot::lap_bit; }
-  std::uint32_t bulk_offset() const { return at_.bulk & (shape_.bulk_bytes - 1); }
+  RingEnd(RingHeader* header, RingShape shape, Cells& cells)
+      : header_(header),
+        slot_count_(shape.slots),
+        cell_bytes_(shape.cell_bytes),
+        cell_offset_(shape.cell_bytes),
+        cells_(cells) {}
+
+  Slot& slot(std::uint32_t ahead = 0) const {
+    return reinterpret_cast<Slot*>(header_ + 1)[(position_ + ahead) & (slot_count_ - 1)];
+  }
+  std::uint32_t lap() const { return position_ & slot_count_ ? 0 : Slot::lap_bit; }
   static std::uint32_t whole_lines(std::size_t bytes) {
     return (static_cast<std::uint32_t>(bytes) + line_bytes - 1) & ~(line_bytes - 1);
   }
 
   RingHeader* header_;
-  Slot* slots_;
-  std::byte* bulk_;
-  RingShape shape_;
-  Position at_;
+  std::uint32_t slot_count_;
+  std::uint32_t position_ = 0;  // it wraps around
+  // The cell that is in use. With none, the offset is at the end.
+  std::uint32_t cell_ = 0;
+  std::uint32_t cell_bytes_;
+  std::uint32_t cell_offset_;
+  Cells& cells_;
 };
 
 class RingWriter : public RingEnd {
  public:
-  using RingEnd::RingEnd;
+  // A shorter body gains less from a warm cell than the change of cells costs.
+  static constexpr std::size_t handed_over_bytes_least = 2048;
 
-  // Where to put a body of `bytes`, which is at most a quarter of the bulk circle. Null if the ring
-  // is too full. publish() must follow, with the same size.
+  RingWriter(const Layout& layout, Cells& cells) : RingEnd(layout.out, layout.shape, cells) {}
+
+  // Where to put a body of at most piece_bytes_max(). Null if there is no room. publish() must
+  // follow, with the same size.
   std::byte* claim(std::size_t bytes) {
-    if (!has_room(bytes)) [[unlikely]] {
-      consumed_ = header_->consumed.load(std::memory_order_acquire);
-      if (!has_room(bytes)) return nullptr;
+    std::byte* const head = claim_slot();
+    if (!head) return nullptr;
+    if (bytes <= inline_bytes_max) return head + head_bytes;
+    if (bytes > cell_bytes_ - cell_offset_) {
+      const std::optional<std::uint32_t> next = cells_.take();
+      if (!next) return nullptr;
+      cell_ = *next;
+      cell_offset_ = 0;
     }
-    if (bytes <= inline_bytes_max) return slot().bytes + head_bytes;
-    return skipped_for(bytes) != 0 ? bulk_ : bulk_ + bulk_offset();
+    return cells_.at(cell_) + cell_offset_;
   }
 
-  void publish(const void* head, std::size_t bytes) {
-    Slot& target = slot();
-    std::uint32_t word = lap() | static_cast<std::uint32_t>(bytes) << Slot::length_shift;
+  // `last` says that no more is to be written just now.
+  void publish(const void* head, std::size_t bytes, bool last) {
+    std::uint32_t flags = 0;
     if (bytes > inline_bytes_max) {
-      const std::uint32_t skipped = skipped_for(bytes);
-      if (skipped != 0) word |= Slot::rewinds;
-      at_.bulk += skipped + whole_lines(bytes);
+      if (cell_offset_ == 0) flags = Slot::opens_cell | cell_ << Slot::cell_shift;
+      cell_offset_ += whole_lines(bytes);
+      // While there are cells enough, the reader gets this one in time for its answer.
+      const bool hands_over = last && bytes >= handed_over_bytes_least && cells_.has_plenty();
+      if (hands_over || cell_offset_ == cell_bytes_) {
+        flags |= Slot::closes_cell;
+        cell_offset_ = cell_bytes_;
+      }
     }
     if (head) {
-      std::memcpy(target.bytes, head, head_bytes);
-      word |= Slot::has_head;
+      std::memcpy(slot().bytes, head, head_bytes);
+      flags |= Slot::has_head;
     }
-    target.word.store(word, std::memory_order_release);
-    ++at_.slots;
+    release_slot(flags, bytes);
   }
 
-  std::size_t piece_bytes_max() const { return shape_.bulk_bytes / 4; }
+  // Where to make a head in place, followed by a body of at most inline_bytes_max. Null if the ring
+  // is full. publish_slot() must follow.
+  std::byte* claim_slot() { return has_slots(1) ? slot().bytes : nullptr; }
+  void publish_slot(std::size_t bytes) { release_slot(Slot::has_head, bytes); }
+
+  // Whether all of a body would be taken, in pieces of one power of two that is at least that.
+  bool has_room_for(std::size_t bytes, std::size_t piece_bytes_least) {
+    return has_slots(bytes / piece_bytes_least + 1) && cells_.can_hold(bytes);
+  }
 
  private:
-  std::uint32_t skipped_for(std::size_t bytes) const {
-    const std::uint32_t left = shape_.bulk_bytes - bulk_offset();
-    return bytes > left ? left : 0;
+  bool has_slots(std::size_t count) {
+    if (position_ - consumed_ + count <= slot_count_) [[likely]]
+      return true;
+    consumed_ = header_->consumed.load(std::memory_order_acquire);
+    return position_ - consumed_ + count <= slot_count_;
   }
-  bool has_room(std::size_t bytes) const {
-    if (at_.slots - consumed_.slots == shape_.slots) return false;
-    return bytes <= inline_bytes_max ||
-           at_.bulk - consumed_.bulk + skipped_for(bytes) + bytes <= shape_.bulk_bytes;
+  void release_slot(std::uint32_t flags, std::size_t bytes) {
+    const auto length = static_cast<std::uint32_t>(bytes) << Slot::length_shift;
+    slot().word.store(length | flags | lap(), std::memory_order_release);
+    ++position_;
   }
 
-  Position consumed_;  // the reader's position, when last looked at
+  std::uint32_t consumed_ = 0;  // the reader's position, when last looked at
+};
+
+// What one slot publishes.
+struct Piece {
+  const std::byte* head;  // null in the middle of a frame
+  Bytes body;
+  std::uint32_t word;
 };
 
 class RingReader : public RingEnd {
  public:
-  using RingEnd::RingEnd;
+  RingReader(const Layout& layout, Cells& cells) : RingEnd(layout.in, layout.shape, cells) {}
 
   bool has_input() const {
     return (slot().word.load(std::memory_order_acquire) & Slot::lap_bit) == lap();
   }
 
-  // Whether the next piece, which must be there, has a head and at least so many bytes of body.
-  bool next_starts_frame_of(std::size_t bytes) const {
-    const std::uint32_t word = slot().word.load(std::memory_order_relaxed);
-    return word >> Slot::length_shift >= bytes && (word & Slot::has_head);
-  }
-
-  // Hands the next piece, which must be there, to `reader`, and returns its answer.
-  template <class Sink>
-  bool deliver(Sink& reader) {
+  // The next piece, which must be there. It stays where it is until pass().
+  Piece peek() const {
     const Slot& source = slot();
     const std::uint32_t word = source.word.load(std::memory_order_relaxed);
     const std::size_t bytes = word >> Slot::length_shift;
-    const std::size_t head = word & Slot::has_head ? head_bytes : 0;
-    bool more = true;
-    if (bytes <= inline_bytes_max) {
-      more = reader.consume({source.bytes + head_bytes - head, head + bytes});
-    } else {
-      if (word & Slot::rewinds) at_.bulk += shape_.bulk_bytes - bulk_offset();
-      const std::byte* body = bulk_ + bulk_offset();
-      __builtin_prefetch(body);
-      if (head != 0) reader.consume({source.bytes, head});
-      // The bound matters only if the writer's program has scribbled on the ring.
-      more =
-          reader.consume({body, std::min<std::size_t>(bytes, shape_.bulk_bytes - bulk_offset())});
-      at_.bulk += whole_lines(bytes);
+    const std::byte* const head = word & Slot::has_head ? source.bytes : nullptr;
+    if (bytes <= inline_bytes_max) return {head, {source.bytes + head_bytes, bytes}, word};
+    const bool opens = word & Slot::opens_cell;
+    const std::uint32_t offset = opens ? 0 : cell_offset_;
+    const std::byte* const body = cells_.at(opens ? word >> Slot::cell_shift : cell_) + offset;
+    __builtin_prefetch(body);
+    // The bound matters only if the writer's program has scribbled on the ring.
+    return {head, {body, std::min<std::size_t>(bytes, cell_bytes_ - offset)}, word};
+  }
+
+  // Worth it during a long copy, for by then the writer has likely published that one too.
+  void prefetch_next_slot() const { __builtin_prefetch(&slot(1)); }
+
+  void pass(const Piece& piece) {
+    if (piece.body.size() > inline_bytes_max) pass_in_cell(piece.word, piece.body.size());
+    header_->consumed.store(++position_, std::memory_order_release);
+  }
+
+ private:
+  [[gnu::noinline]] void pass_in_cell(std::uint32_t word, std::size_t bytes) {
+    if (word & Slot::opens_cell) {
+      if (cell_offset_ != cell_bytes_) cells_.keep_or_return(cell_);
+      cell_ = word >> Slot::cell_shift;
+      cell_offset_ = 0;
     }
-    ++at_.slots;
-    header_->consumed.store(at_, std::memory_order_release);
-    return more;
+    cell_offset_ += whole_lines(bytes);
+    if (!(word & Slot::closes_cell)) return;
+    cell_offset_ = cell_bytes_;
+    cells_.keep_or_return(cell_);
   }
 };
 

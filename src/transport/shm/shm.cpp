@@ -13,16 +13,22 @@
 namespace shoal::transport::shm {
 namespace {
 
-constexpr std::uint32_t bulk_bytes_min = 64 << 10;
-// A ring is quickest when a line has left the reader's own cache before it is written again.
-constexpr std::uint32_t bulk_bytes_max = 1 << 20;
+constexpr std::uint32_t cell_bytes_max = 64 << 10;
+// Of the cells of one direction together.
+constexpr std::uint32_t bulk_bytes_min = 8 * piece_bytes_least;
+// A one-way stream is quickest when a line has left the reader's own cache before it is written
+// again.
+constexpr std::uint32_t bulk_bytes_max = RingShape::cells_max * cell_bytes_max;
 // What one rank's outgoing rings may take together, before each is at its least.
 constexpr std::uint32_t bulk_bytes_per_rank = 4 << 20;
 // Ranks that share cores share their caches too.
 constexpr std::uint32_t bulk_bytes_per_crowded_rank = 1 << 20;
 
 RingShape shape_with(std::uint32_t bulk_bytes) {
-  return {.slots = std::min(bulk_bytes / 1024, 256U), .bulk_bytes = bulk_bytes};
+  const std::uint32_t cell_bytes = std::min(bulk_bytes / 8, cell_bytes_max);
+  return {.slots = std::min(bulk_bytes / 1024, 256U),
+          .cells = bulk_bytes / cell_bytes,
+          .cell_bytes = cell_bytes};
 }
 
 // The size of the memory file tells the side that accepts which shape the dialler chose.
@@ -71,7 +77,7 @@ class Transport::Handshake final : public SocketConnection {
   Handshake(Transport& owner, Fd socket, Fd memory)
       : SocketConnection(std::move(socket), owner.hub_.control_events),
         owner_(owner),
-        side_(memory ? Channel::Side::dialler : Channel::Side::acceptor) {
+        side_(memory ? Side::dialler : Side::acceptor) {
     send_enclosure_ = static_cast<bool>(memory);
     enclosure_ = std::move(memory);
   }
@@ -84,7 +90,7 @@ class Transport::Handshake final : public SocketConnection {
 
  private:
   Transport& owner_;
-  Channel::Side side_;
+  Side side_;
 };
 
 Transport::Transport(Poller& control_events)

@@ -218,7 +218,8 @@ static void test_party(const Party* party) {
   Case test = {.party = party, .shared = &shared};
 
   // The forms take turns. So do in place and not, where the ranks are many.
-  const int block_sizes[] = {2, 2, 2, 0, 64, 66, 256, 258, 512, 514, ranks <= 4 ? 34000 : 1100};
+  const int block_sizes[] = {
+      2, 2, 2, 0, 64, 66, 256, 258, 512, 514, ranks <= 4 ? 34000 : 1100, ranks == 2 ? 70002 : 4};
   for (int i = 0; i < LENGTH(block_sizes); ++i) {
     test.items = block_sizes[i];
     for (int in_place = 0; in_place <= !party->inter; ++in_place) {

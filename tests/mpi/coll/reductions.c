@@ -238,6 +238,15 @@ static void test_party(const Party* party) {
     }
   }
 
+  // Two ranks take these in segments, of which the last is so short that one half is empty.
+  test.kind = FLOAT_SUM;
+  for (int variant = 0; ranks == 2 && !party->inter && variant < 4; ++variant) {
+    test.items = variant < 2 ? (128 << 10) + 1 : 300000;
+    test.form = (Form)(variant % FORMS);
+    test.in_place = variant % 2;
+    test_reductions(&test);
+  }
+
   // Long enough for a chain, which only an exact operator may take.
   test.items = 65536 * ranks + 2;
   for (int variant = 0; ranks == 3 && variant < 3; ++variant) {
@@ -255,6 +264,18 @@ static void test_long_vectors(const Party* party) {
   test.items = (1 << 20) + 1000;
   test.in_place = !party->inter;
   test_reductions(&test);
+}
+
+// The algorithm does not go by the handle.
+static void test_duplicate_type(void) {
+  enum { ITEMS = 100000 };
+  static int own[ITEMS], sums[ITEMS];
+  MPI_Datatype copy;
+  MPI_Type_dup(MPI_INT, &copy);
+  for (int i = 0; i < ITEMS; ++i) own[i] = i;
+  MPI_Reduce(own, sums, ITEMS, world_rank() == 0 ? copy : MPI_INT, MPI_SUM, 0, MPI_COMM_WORLD);
+  for (int i = 0; world_rank() == 0 && i < ITEMS; ++i) CHECK_EQ(sums[i], i * world_size());
+  MPI_Type_free(&copy);
 }
 
 static void test_reduce_local(void) {
@@ -279,6 +300,7 @@ int main(int argc, char** argv) {
     with_party(world_size(), 0, test_party);
   } else {
     with_each_party(test_party);
+    test_duplicate_type();
   }
   MPI_Op_free(&mix_op);
   MPI_Finalize();

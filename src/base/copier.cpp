@@ -1,12 +1,16 @@
-#include "transport/shm/copier.hpp"
+#include "base/copier.hpp"
 
 #include <algorithm>
+#include <functional>
 
+#include "base/bytes.hpp"
 #include "base/x86_64.hpp"
 
-namespace shoal::transport::shm {
+namespace shoal {
 namespace {
 
+// A shorter piece gains less than the fence after it costs.
+constexpr std::size_t bytes_least = 2048;
 constexpr std::uint32_t pieces_between_trials = 512;
 // Each way counts by its best piece, for an interrupt or a page fault can spoil any one.
 constexpr std::uint32_t pieces_per_trial = 6;
@@ -21,6 +25,7 @@ void Copier::copy_by(Way way, std::byte* to, const std::byte* from, std::size_t 
 }
 
 void Copier::copy(std::byte* to, const std::byte* from, std::size_t bytes) {
+  if (bytes < bytes_least) return copy_bytes(to, from, bytes);
   if (pieces_to_next_trial_ == 0) return try_out(to, from, bytes);
   --pieces_to_next_trial_;
   copy_by(way_, to, from, bytes);
@@ -41,4 +46,16 @@ void Copier::try_out(std::byte* to, const std::byte* from, std::size_t bytes) {
   pieces_to_next_trial_ = pieces_between_trials;
 }
 
-}  // namespace shoal::transport::shm
+void move_many_bytes(std::byte* to, const std::byte* from, std::size_t bytes) {
+  constexpr std::size_t piece = 128 << 10;
+  const bool overlap = std::less<>()(to, from + bytes) && std::less<>()(from, to + bytes);
+  if (bytes <= piece || overlap) {
+    std::memmove(to, from, bytes);
+    return;
+  }
+  Copier copier;
+  for (std::size_t done = 0; done < bytes; done += piece)
+    copier.copy(to + done, from + done, std::min(piece, bytes - done));
+}
+
+}  // namespace shoal
