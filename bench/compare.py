@@ -12,18 +12,21 @@ from pathlib import Path
 
 from harness import jobs, sandbox
 
+import applications
+import imb
 import mpis
 import operations
+import plot
 import protection
 import report
 import scale
 from mpis import Mpi
-from report import Results
-from rows import (FOOTPRINT, HOSTS, LAMMPS, LAUNCH, OPERATION, PROTECTION, ROWS, SPAWN, THREADS,
+from report import FLOOR, Results
+from rows import (FOOTPRINT, HOSTS, LAUNCH, OPERATION, PROTECTION, ROWS, SIZES, SPAWN, THREADS,
                   Row, select)
 
 SOURCE = Path(__file__).with_name("patterns.c")
-LIQUID = sandbox.ROOT / "tests/system/programs/liquid.lammps"
+FLOOR_SOURCE = SOURCE.with_name("floor.c")
 CORES = 2
 # Some MPIs ignore a request for TCP within a host. Starting a job takes fewer packets than this.
 LEAST_TCP_PACKETS = 200
@@ -33,14 +36,21 @@ def loopback_packets() -> int:
     return sandbox.traffic_sent("lo").packets
 
 
+def printed_results(output: str) -> dict[str, float]:
+    return {name: float(value)
+            for name, value in re.findall(r"^result (\S+) (\S+)$", output, re.MULTILINE)}
+
+
 class Benchmark:
     def __init__(self, contenders: list[Mpi], rows: list[Row], folder: Path, limit: float):
         self.contenders = contenders
         self.programs = {mpi: folder / f"patterns{i}" for i, mpi in enumerate(contenders)}
+        self.folder = folder
         self.limit = limit
         self.results = Results(rows, [mpi.name for mpi in contenders])
         for mpi, program in self.programs.items():
             mpi.build(SOURCE, program)
+        jobs.run(["cc", *mpis.COMPILE_FLAGS, "-D_GNU_SOURCE", FLOOR_SOURCE, "-o", folder / "floor"])
 
     def run(self, rounds: int | None) -> None:
         for group, members in itertools.groupby(self.results.rows, lambda row: row.group):
@@ -50,6 +60,22 @@ class Benchmark:
                 for job_rows in [rows] if group.one_job else [[row] for row in rows]:
                     for mpi in self.contenders:
                         self.measure(mpi, job_rows)
+                self.measure_floor([row for row in rows if row.oneway_bytes])
+
+    def measure_floor(self, rows: list[Row]) -> None:
+        if not rows or len(os.sched_getaffinity(0)) < CORES:
+            return
+        sizes = [str(row.oneway_bytes) for row in rows]
+        output, _, failure = self.run_job(
+            [self.folder / "floor", "tcp" if rows[0].group.tcp else "shm", *sizes], {})
+        for row, size in zip(rows, sizes):
+            self.record(row, FLOOR, printed_results(output).get(size), failure)
+
+    def record(self, row: Row, name: str, value: float | None, failure: str | None = None) -> None:
+        if value is None:
+            self.results.failures[row, name] = failure or "failed"
+        else:
+            self.results.values.setdefault((row, name), []).append(value)
 
     def measure(self, mpi: Mpi, rows: list[Row]) -> None:
         """One job. A row that has failed on this MPI is not tried again."""
@@ -58,8 +84,8 @@ class Benchmark:
             return
         if rows[0].group in (OPERATION, HOSTS, FOOTPRINT, PROTECTION):
             return self.measure_shoal_alone(mpi, rows[0])
-        if rows[0].group is LAMMPS:
-            return self.measure_lammps(mpi, rows[0])
+        if rows[0].group.name in applications.BY_GROUP:
+            return self.measure_application(mpi, rows[0])
         group, ranks = rows[0].group, rows[0].ranks
         settings = (mpi.settings(mpi.spawns_only_by_tcp, crowded=True) if group is SPAWN
                     else mpi.settings(group.tcp, crowded=ranks > CORES or group is THREADS))
@@ -71,7 +97,7 @@ class Benchmark:
         if group.tcp and not failure and loopback_packets() - packets_before < LEAST_TCP_PACKETS:
             output, failure = "", "not by TCP"
 
-        values = dict(re.findall(r"^result (\S+) (\S+)$", output, re.MULTILINE))
+        values = printed_results(output)
         if group is LAUNCH and not failure:
             values = {rows[0].pattern: 1000 * seconds}
         if library := re.search(r"^library (.*)", output, re.MULTILINE):
@@ -79,27 +105,20 @@ class Benchmark:
         if failure:
             print(f"{mpi.name}, {group.name}: {failure}\n{output[-1000:]}", file=sys.stderr)
         for row in rows:
-            if row.pattern in values:
-                self.results.values.setdefault((row, mpi.name), []).append(
-                    float(values[row.pattern]))
-            else:
-                self.results.failures[row, mpi.name] = failure or "failed"
+            self.record(row, mpi.name, values.get(row.pattern), failure)
 
-    def measure_lammps(self, mpi: Mpi, row: Row) -> None:
-        flags = mpi.flags_for_open_mpi_programs()
-        if flags is None:
+    def measure_application(self, mpi: Mpi, row: Row) -> None:
+        application = applications.BY_GROUP[row.group.name]
+        words = application.words(mpi, row.ranks, self.folder)
+        if words is None:
             return
         settings = mpi.settings(tcp=False, crowded=row.ranks > CORES)
-        output, _, failure = self.run_job(
-            [mpi.mpiexec, *settings.flags, *flags, "-n", row.ranks, "lmp", "-log", "none",
-             "-in", LIQUID, "-var", "cells", 10, "-var", "steps", 500],
-            settings.environment | {"OMP_NUM_THREADS": "1"})
-        loop = re.search(rf"^Loop time of (\S+) on {row.ranks} procs", output, re.MULTILINE)
-        if loop and not failure:
-            self.results.values.setdefault((row, mpi.name), []).append(1000 * float(loop[1]))
-        else:
+        output, _, failure = self.run_job([mpi.mpiexec, *settings.flags, *words],
+                                          settings.environment | {"OMP_NUM_THREADS": "1"})
+        value = None if failure else application.milliseconds(output, row.ranks)
+        if value is None:
             print(f"{mpi.name}, {row.name}: {failure}\n{output[-1000:]}", file=sys.stderr)
-            self.results.failures[row, mpi.name] = failure or "failed"
+        self.record(row, mpi.name, value, failure)
 
     def measure_shoal_alone(self, mpi: Mpi, row: Row) -> None:
         if not isinstance(mpi, mpis.Shoal):
@@ -122,9 +141,9 @@ class Benchmark:
                     value = operations.MEASURES[row.pattern](job)
         except (AssertionError, jobs.DeadlineMissed) as error:
             print(f"{mpi.name}, {row.name}: {error}", file=sys.stderr)
-            self.results.failures[row, mpi.name] = "failed"
+            self.record(row, mpi.name, None)
         else:
-            self.results.values.setdefault((row, mpi.name), []).append(value)
+            self.record(row, mpi.name, value)
 
     def run_job(
         self, command: list[jobs.Word], environment: dict[str, str]
@@ -134,7 +153,7 @@ class Benchmark:
             start = time.monotonic()
             try:
                 result = jobs.run(command, self.limit, check=False, env=environment,
-                                  stderr=subprocess.STDOUT)
+                                  stderr=subprocess.STDOUT, cwd=self.folder)
             except jobs.DeadlineMissed as missed:
                 return str(missed), self.limit, f"over {self.limit:g} s"
             seconds = time.monotonic() - start
@@ -152,9 +171,11 @@ def make_parser() -> argparse.ArgumentParser:
         help="other MPIs or builds of Shoal, by prefix or by mpiexec's path; default: on PATH")
     add("--abi", choices=["standard", "mpich", "openmpi"], default="standard",
         help="the ABI to build for on Shoal; a peer that is Shoal keeps the standard one")
-    add("-r", "--rounds", type=int, help="default: 9 for two ranks, else 5, 3 or 1")
+    add("-r", "--rounds", type=int, help="default: 9 for the timed patterns, else 5, 3 or 1")
     add("--limit", type=float, default=20, metavar="SECONDS", help="for one job; default: 20")
+    add("--imb", type=Path, metavar="PROGRAM", help="run this IMB-MPI1 in place of the rows")
     add("--json", type=Path, metavar="FILE", help="also write every round's figures there")
+    add("--plot", type=Path, metavar="FILE", help="also measure the rows 'sizes', and draw an SVG")
     return parser
 
 
@@ -166,6 +187,8 @@ def main() -> int:
         return 0
     try:
         rows = select(options.rows)
+        if options.plot:
+            rows = [row for row in ROWS if row in rows or row.group is SIZES]
         shoal = mpis.identify(options.build, "Shoal")
         peers = mpis.installed() if options.peers is None else [*map(mpis.identify, options.peers)]
     except ValueError as error:
@@ -177,12 +200,20 @@ def main() -> int:
             mpi.name += f"-{number}"
 
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:CORES])
+    if options.imb:
+        sweeps = imb.run(contenders, options.imb.absolute(), options.rounds, options.limit)
+        print("\n\n".join(sweep.as_table() for sweep in sweeps))
+        if options.json:
+            options.json.write_text(imb.as_json(sweeps))
+        return 0
     with tempfile.TemporaryDirectory() as folder:
         benchmark = Benchmark(contenders, rows, Path(folder), options.limit)
         benchmark.run(options.rounds)
     print(report.as_table(benchmark.results))
     if options.json:
         options.json.write_text(report.as_json(benchmark.results))
+    if options.plot:
+        plot.draw(benchmark.results, options.plot)
     return int(any(name == shoal.name for _, name in benchmark.results.failures))
 
 

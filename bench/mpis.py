@@ -47,12 +47,19 @@ class Mpi:
         """None if it cannot run them."""
         return None
 
+    def flags_for_mpich_programs(self) -> list[str] | None:
+        """The same."""
+        return None
+
 
 class Shoal(Mpi):
     def settings(self, tcp: bool, crowded: bool) -> Settings:
         return Settings(environment={"SHOAL_TRANSPORTS": "tcp"} if tcp else {})
 
     def flags_for_open_mpi_programs(self) -> list[str] | None:
+        return []
+
+    def flags_for_mpich_programs(self) -> list[str] | None:
         return []
 
 
@@ -84,6 +91,11 @@ class Mpich(Mpi):
         return Settings([] if crowded else ["-bind-to", "core"],
                         tcp_only if tcp else {})
 
+    def flags_for_mpich_programs(self) -> list[str] | None:
+        """They would find the system's library, or the one that they were built with."""
+        library = self.prefix / "lib/libmpi.so"
+        return ["-genv", "LD_PRELOAD", str(library)] if library.exists() else []
+
 
 class IntelMpi(Mpi):
     spawns_only_by_tcp = True
@@ -94,9 +106,14 @@ class IntelMpi(Mpi):
     def build(self, source: Path, program: Path) -> None:
         """Its run-time package has no header, but its ABI is MPICH's."""
         header_flags = jobs.run(["pkg-config", "--cflags-only-I", "mpich"]).stdout.split()
-        library = next(self.prefix.glob("lib/**/libmpi.so.12"))
-        jobs.run(["cc", *COMPILE_FLAGS, *header_flags, source, "-o", program, library,
-                  f"-Wl,-rpath,{library.parent}"])
+        jobs.run(["cc", *COMPILE_FLAGS, *header_flags, source, "-o", program, self.library(),
+                  f"-Wl,-rpath,{self.library().parent}"])
+
+    def library(self) -> Path:
+        return next(self.prefix.glob("lib/**/libmpi.so.12"))
+
+    def flags_for_mpich_programs(self) -> list[str] | None:
+        return ["-genv", "LD_PRELOAD", str(self.library())]
 
     def settings(self, tcp: bool, crowded: bool) -> Settings:
         environment = {"I_MPI_ROOT": str(self.prefix), "I_MPI_FABRICS": "ofi" if tcp else "shm"}

@@ -2,8 +2,9 @@
 //
 //   mpiexec -n 2 patterns NAME...
 //
-// Rank 0 prints "library VERSION", then "result NAME VALUE" for each pattern. With no names the
-// program only starts, meets at a barrier and ends.
+// Rank 0 prints "library VERSION", then "result NAME VALUE" for each pattern. A number stands
+// for one-way messages of that size. With no names the program only starts, meets at a barrier and
+// ends.
 #include <mpi.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -362,8 +363,10 @@ static double measure(const char* name) {
     require(lone_patterns[i].ranks == size, "wrong number of ranks for the pattern");
     return lone_patterns[i].measure();
   }
-  require(0, "no such pattern");
-  return 0;
+  const long bytes = strtol(name, NULL, 10);
+  require(bytes > 0 && bytes <= 4L * MiB, "no such pattern");
+  require(size == 2, "wrong number of ranks for the pattern");
+  return measure_timed(&(Timed){name, round_trip, (int)bytes, 2, 2, NULL, NULL});
 }
 
 int main(int argc, char** argv) {

@@ -22,6 +22,8 @@ class Row:
     title: str
     ranks: int = 2
     by_default: bool = True
+    # If it is a plain ping-pong, which has a floor.
+    oneway_bytes: int | None = None
 
     @property
     def name(self) -> str:
@@ -30,7 +32,7 @@ class Row:
 
 SHM = Group("shm", "2 ranks, shared memory", "µs", rounds=9)
 TCP = Group("tcp", "2 ranks, TCP on loopback", "µs", rounds=9, tcp=True)
-CROWDED = Group("crowded", "8 ranks on 2 cores", "µs", rounds=3)
+CROWDED = Group("crowded", "8 ranks on 2 cores", "µs", rounds=9)
 RMA = Group("rma", "one-sided, 2 ranks, shared memory", "µs", rounds=9)
 FILE = Group("file", "a file in memory, 2 ranks", "µs", rounds=9)
 THREADS = Group("threads", "2 ranks of 2 threads on 2 cores", "µs", rounds=5)
@@ -39,6 +41,8 @@ SPAWN = Group("spawn", "spawning", "ms", rounds=3, one_job=False)
 MEMORY = Group("memory", "receiver's peak memory", "MiB", rounds=1, one_job=False)
 IDLE = Group("idle", "CPU while waiting", "% of a core", rounds=1, one_job=False)
 LAMMPS = Group("lammps", "LAMMPS as built for Open MPI", "ms", rounds=5, one_job=False)
+LU = Group("lu", "ScaLAPACK's LU driver", "ms", rounds=9, one_job=False)
+SIZES = Group("sizes", "one-way by bytes, shared memory", "µs", rounds=9)
 OPERATION = Group("operation", "pausing and moving, Shoal alone", "ms", rounds=5, one_job=False)
 HOSTS = Group("hosts", "whole run, 0.25 s for a remote start, Shoal alone", "s", rounds=3,
               one_job=False)
@@ -62,9 +66,12 @@ TIMED = {
     "solver": "solver step: halo, 32,768-cell sweep, allreduce",
 }
 
+ONEWAY_BYTES = {"oneway-8": 8, "oneway-4k": 4 << 10, "oneway-64k": 64 << 10, "oneway-4m": 4 << 20}
+
 ROWS = [
-    *(Row(SHM, pattern, title) for pattern, title in TIMED.items()),
-    *(Row(TCP, pattern, TIMED[pattern])
+    *(Row(SHM, pattern, title, oneway_bytes=ONEWAY_BYTES.get(pattern))
+      for pattern, title in TIMED.items()),
+    *(Row(TCP, pattern, TIMED[pattern], oneway_bytes=ONEWAY_BYTES.get(pattern))
       for pattern in ("oneway-8", "oneway-64k", "oneway-4m", "window")),
     *(Row(CROWDED, pattern, TIMED[pattern], ranks=8)
       for pattern in ("barrier", "allreduce-8", "alltoall-64k", "solver")),
@@ -83,6 +90,10 @@ ROWS = [
     Row(IDLE, "recv-3s", "a rank waits 3 s in MPI_Recv"),
     *(Row(LAMMPS, str(ranks), f"500 steps of a liquid of 4,000 atoms, {ranks} ranks", ranks=ranks)
       for ranks in (2, 8)),
+    *(Row(LU, str(ranks), f"factoring and solving, order 900, {ranks} ranks", ranks=ranks)
+      for ranks in (2, 4)),
+    *(Row(SIZES, str(4**power), f"one-way, {4**power:,} B", by_default=False, oneway_bytes=4**power)
+      for power in range(12)),
     Row(OPERATION, "move-16m", "the job's stall when a rank that rewrites its 16 MiB is moved"),
     Row(OPERATION, "move-1g", "the same, when those are 16 MiB of 1 GiB"),
     Row(OPERATION, "pause-32", "shoal pause, 32 busy ranks on one host", ranks=32),
