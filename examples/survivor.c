@@ -26,6 +26,7 @@ typedef struct {
 
 static Ring kept;
 static int doom = -1;  // this process is that victim, counted from 0
+static int losses;
 
 #define TRY(call) \
   if ((call) != MPI_SUCCESS) return 0
@@ -77,12 +78,15 @@ static void abandon(MPI_Comm* comm) {
 static MPI_Comm repair(MPI_Comm broken, const char* program) {
   for (;;) {
     MPI_Comm survivors, newcomers = MPI_COMM_NULL, whole = MPI_COMM_NULL;
+    int size_before = 0, size = 0;
     MPIX_Comm_shrink(broken, &survivors);
-    if (broken != MPI_COMM_WORLD) MPI_Comm_free(&broken);
-    if (doom > 0 && --doom == 0) raise(SIGKILL);
-
-    int size = 0;
+    MPI_Comm_size(broken, &size_before);
     MPI_Comm_size(survivors, &size);
+    if (broken != MPI_COMM_WORLD) MPI_Comm_free(&broken);
+    // One shrink may drop two victims, for a rank that dies right after it may be left out too.
+    losses += size_before - size;
+    if (doom > 0 && losses >= doom) raise(SIGKILL);
+
     const int missing = (int)kept.ranks - size;
     if (missing == 0) return survivors;
     const int spawned = MPI_Comm_spawn(program, MPI_ARGV_NULL, missing, MPI_INFO_NULL, 0, survivors,
