@@ -10,7 +10,8 @@ endif()
 set(src ${PROJECT_SOURCE_DIR}/src)
 file(GLOB layers CONFIGURE_DEPENDS ${src}/base/*.cpp ${src}/control/*.cpp ${src}/engine/*.cpp)
 set(parts
-  datatype/pack image/cpu image/offer image/parked transport/address runtime/io/blocking
+  datatype/pack image/cpu image/offer image/parked runtime/io/blocking
+  transport/address transport/poller transport/shm/cells transport/shm/channel transport/socket
   runtime/checkpoint/disk runtime/checkpoint/job_file runtime/checkpoint/manifest
   runtime/commands/protocol runtime/commands/rank_ranges runtime/embassy/messages
   runtime/embassy/port_name runtime/host_list runtime/host_plan runtime/text_file)
